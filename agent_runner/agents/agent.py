@@ -1,0 +1,64 @@
+"""What the runner needs from an agent, and who is to blame when one fails.
+
+Any exception from `Player.act` but the two below is the agent's own fault: its episode is scored on the state
+that it reached.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NotRequired, Protocol, TypedDict
+
+from qagym.errors import QagymError
+from qagym.tasks import Task, View
+from qagym.v1.episode_pb2 import Action
+
+
+class Outage(QagymError):
+    """Something outside the agent failed. The episode has no score, and is played again on resume."""
+
+
+class Misconfigured(QagymError):
+    """No episode can work, as with a wrong key or model. The run stops at once."""
+
+
+class Exchange(TypedDict):
+    """One turn with a language model, as a run folder stores it."""
+
+    # Chat messages that are new in this turn, ending with the model's. An episode's lists join into its chat.
+    messages: list[dict[str, Any]]
+    prompt_tokens: int | None
+    completion_tokens: int | None
+    latency_s: float
+    retries: int
+    reasoning: NotRequired[str]
+    tools: NotRequired[list[dict[str, Any]]]  # on the first turn, if any were offered
+
+
+@dataclass(frozen=True)
+class Turn:
+    action: Action
+    exchange: Exchange | None = None  # a turn that has one was paid for, so the runner journals it
+
+
+class Player(Protocol):
+    """An agent in one episode."""
+
+    async def act(self, observation: View, reward: float | None) -> Turn:
+        """The next turn. `reward` is for the previous action, and reaches a prompt only if the user asked."""
+
+
+class Agent(Protocol):
+    concurrency: int  # the default for --concurrency
+
+    def settings(self) -> Mapping[str, Any]:
+        """All that decides how it plays, as JSON values. A run resumes only with equal settings. Never a key."""
+
+    def player(self, task: Task, source_id: str, past: Sequence[Turn]) -> Player:
+        """A player for one episode, which has already taken the `past` turns if it is being resumed."""
+
+    def status(self) -> str:
+        """A few words for the progress bar, such as the retries under way."""
+        return ""
+
+    async def aclose(self) -> None:
+        return None

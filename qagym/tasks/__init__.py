@@ -1,0 +1,29 @@
+"""The rules of every task, as pure functions of a problem and its actions. No I/O and no gRPC."""
+
+from qagym.tasks.actions import ActionType, action_dict, unparsed
+from qagym.tasks.episode import Episode, problem_digest, to_action, view
+from qagym.tasks.grading import Tally, grade
+from qagym.tasks.registry import DEFAULT_TASKS, all_tasks, get_task
+from qagym.tasks.task import Assessment, BlindPolicy, Policies, Policy, State, Task, View
+
+__all__ = [
+    "DEFAULT_TASKS",
+    "ActionType",
+    "Assessment",
+    "BlindPolicy",
+    "Episode",
+    "Policies",
+    "Policy",
+    "State",
+    "Tally",
+    "Task",
+    "View",
+    "action_dict",
+    "all_tasks",
+    "get_task",
+    "grade",
+    "problem_digest",
+    "to_action",
+    "unparsed",
+    "view",
+]

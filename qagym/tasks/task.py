@@ -1,0 +1,125 @@
+"""What a task must provide. The services, the runner and the audit know tasks only through this.
+
+A task is pure: no I/O, no clock, and no randomness but `qagym.tasks.seeds`. Inherit from `Task` and `State`
+to get the defaults. Counting steps, truncation, unparsed replies and trajectories are `Episode`'s job.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeAlias
+
+from qagym.tasks.actions import ActionType, parse_action
+from qagym.tasks.data import Dataset
+from qagym.v1.episode_pb2 import Action, Observation, Problem, Start
+
+View: TypeAlias = dict[str, Any]
+"""An observation as agents get it: plain values that JSON can hold."""
+
+PASS_MARK = 0.70
+
+
+class Policy(Protocol):
+    """An agent for one episode. Its reply is a string or an action dict."""
+
+    def select_action(self, observation: View) -> object: ...
+
+
+@dataclass(frozen=True)
+class BlindPolicy:
+    """A way to play without doing the task, which `qagym audit` expects to earn little."""
+
+    name: str
+    make: Callable[[], Policy]
+    # The most that it may average, by `measure`, on the problems that a Start names. None only reports it.
+    ceiling: Callable[[Start], float | None]
+    measure: str = "score"  # or the name of a metric
+
+
+@dataclass(frozen=True)
+class Policies:
+    """What a task ships to be played and audited with. All of them read observations only."""
+
+    baseline: Callable[[], Policy]
+    # The least that the baseline must average on the problems that a Start names. None only reports it.
+    floor: Callable[[Start], float | None] = lambda start: None
+    blind: Sequence[BlindPolicy] = ()
+    # Replies, by name, that must be invalid as a first action. An `Action` is sent as it is.
+    invalid: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    metrics: Mapping[str, float]
+    feedback: str
+
+
+class State(Protocol):
+    """One problem being played."""
+
+    __slots__ = ()
+
+    terminated: bool
+
+    def apply(self, action: Action) -> float:
+        """Takes an action and returns its reward, or raises `InvalidAction` having changed nothing."""
+
+    def observe(self, out: Observation) -> None:
+        """Fills in the observation's `kind`."""
+
+    def observe_changes(self, out: Observation) -> None:
+        """As `observe`, but may give only what the latest valid action changed; see `Task.apply_changes`."""
+        self.observe(out)
+
+    def raw_score(self) -> float:
+        """The score so far, before clamping to 0..1."""
+
+    def assess(self) -> Assessment:
+        """The parts of the score. Only the grader asks, so this may be slow."""
+        return Assessment({}, "")
+
+
+class Task(Protocol):
+    name: str
+    description: str
+    rules_version: int  # raise it whenever a problem or a score could change, and keep the old task registered
+    max_steps: int
+    action_types: Sequence[ActionType]
+    invalid_reward: float = 0.0
+
+    def size(self, dataset: Dataset | None) -> int | None:
+        """How many problems there are, or None if they are generated without limit."""
+        return None
+
+    def accepts(self, dataset: Dataset) -> bool:
+        return False
+
+    def pose(self, start: Start, dataset: Dataset | None, out: Problem) -> None:
+        """Fills in the problem's `kind`, and its `source_id` if it has one."""
+
+    def begin(self, problem: Problem) -> State:
+        """The state before any action. Raises `InvalidInput` or `TooLarge` for a problem it cannot play."""
+
+    def apply_changes(self, whole: Observation, changes: Observation) -> None:
+        """Brings `whole`'s `kind` up to date with what `State.observe_changes` wrote, if it is another arm."""
+        raise NotImplementedError(f"{self.name} sends whole observations")
+
+    def view(self, observation: Observation) -> View:
+        """The observation's `kind`, for an agent. `qagym.tasks.view` adds the fields common to all tasks."""
+
+    def render(self, view: View) -> str:
+        """The view as text, for a person or a prompt."""
+        return "\n".join(_lines(view))
+
+    def action(self, reply: object) -> Action:
+        """An agent's reply as an action. Raises `InvalidInput`, naming the field, if it has the wrong shape."""
+        return parse_action(self.action_types, reply)
+
+    def verdict(self, mean_score: float, metrics: Mapping[str, float]) -> tuple[bool, float]:
+        """Whether a run with these means passes, and the figure in 0..1 that its letter grade goes by."""
+        return mean_score >= PASS_MARK, mean_score
+
+    def policies(self) -> Policies: ...
+
+
+def _lines(view: View) -> Iterable[str]:
+    return (f"{name}: {value}" for name, value in view.items() if value not in (None, ""))

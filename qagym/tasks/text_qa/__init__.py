@@ -1,0 +1,3 @@
+from qagym.tasks.task import Task
+
+TASKS: tuple[Task, ...] = ()

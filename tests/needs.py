@@ -1,0 +1,38 @@
+"""What some tests need beyond Python. Without it they skip, except in CI, where they fail."""
+
+import importlib.util
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def lacking(reason):
+    if os.environ.get("QAGYM_TEST_EVERYTHING"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def shared_data(name):
+    """A path under ../shared/data, where the public data sets are kept."""
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        lacking(f"needs ../shared/data/{name}")
+    return path
+
+
+def program(name):
+    """The path of a program on PATH or in .tools/bin."""
+    path = shutil.which(name) or shutil.which(name, path=ROOT / ".tools" / "bin")
+    if not path:
+        lacking(f"needs the program {name}")
+    return path
+
+
+def package(name):
+    if importlib.util.find_spec(name) is None:
+        lacking(f"needs the package {name}")
+    return importlib.import_module(name)
