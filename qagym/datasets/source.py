@@ -1,0 +1,88 @@
+"""Where a data set comes from: a path or a Hub name, with settings written like a URL's query."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from qagym.errors import DatasetError, listed, shown
+
+# Name: repository, and the config that is read unless another is asked for.
+HUB = {
+    "squad": ("rajpurkar/squad", "plain_text"),
+    "squad_v2": ("rajpurkar/squad_v2", "squad_v2"),
+    "trivia_qa": ("mandarjoshi/trivia_qa", "rc.wikipedia"),
+}
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
+
+_SETTINGS = ("split", "config", "max_questions")
+_QUERY = re.compile(r"\w+=[^/\\?]*|")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A data set to load. A Hub name wins over a file of that name, which `./squad` still reaches."""
+
+    location: str
+    split: str | None = None
+    config: str | None = None
+    max_questions: int | None = None  # or scenes
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "location", _location(self.location))
+        if not self.location.strip():
+            raise DatasetError(f"the data set is empty; give a path or one of {listed(HUB)}")
+        cap = self.max_questions
+        if cap is not None and (type(cap) is not int or cap < 1):
+            raise DatasetError(f"{self.location}: max_questions is {shown(cap)}; give a whole number, 1 or more")
+        for key in ("split", "config"):
+            if getattr(self, key) == "":
+                raise DatasetError(f"{self.location}: {key} is empty; give a name, or leave the setting out")
+
+    @classmethod
+    def parse(cls, text: "str | os.PathLike[str]") -> "Source":
+        """Reads `LOCATION` or `LOCATION?split=S&config=C&max_questions=N`. A path object has no settings."""
+        if not isinstance(text, str):
+            return cls(_location(text))
+        location, mark, query = text.rpartition("?")
+        if not mark or not _QUERY.fullmatch(query):
+            return cls(text)
+        settings: dict[str, str] = {}
+        for pair in filter(None, query.split("&")):
+            key, _, value = pair.partition("=")
+            if key not in _SETTINGS or key in settings:
+                fault = "is given twice" if key in settings else "is unknown"
+                raise DatasetError(f"{text}: the setting {shown(key)} {fault}; the settings are {listed(_SETTINGS)}")
+            settings[key] = unquote(value)
+        cap = settings.get("max_questions")
+        if cap is not None and not re.fullmatch(r"[0-9]{1,18}", cap):
+            raise DatasetError(f"{location}: max_questions is {shown(cap)}; give a whole number, 1 or more")
+        return cls(location, settings.get("split"), settings.get("config"), None if cap is None else int(cap))
+
+    def __str__(self) -> str:
+        values = ((key, getattr(self, key)) for key in _SETTINGS)
+        query = "&".join(f"{key}={quote(str(value), safe='')}" for key, value in values if value is not None)
+        # An empty query protects a path that itself ends in something like one.
+        _, mark, tail = self.location.rpartition("?")
+        return f"{self.location}?{query}" if query or (mark and _QUERY.fullmatch(tail)) else self.location
+
+    @property
+    def on_hub(self) -> bool:
+        return self.location in HUB
+
+    @property
+    def name(self) -> str:
+        """A short name that needs no quoting: the file's stem or the Hub name, then any config and split."""
+        stem = (Path(self.location) if self.location.strip("./") else Path(self.location).resolve()).name
+        for suffix in (".gz", *SUFFIXES):
+            if stem.lower().endswith(suffix):
+                stem = stem[: -len(suffix)]
+        name = "-".join(filter(None, (stem, self.config, self.split)))
+        return re.sub(r"[^\w.-]+", "_", name).strip("_.-") or "dataset"
+
+
+def _location(place: "str | os.PathLike[str]") -> str:
+    """`Path("./squad")` forgets its dot, and must still mean a file."""
+    text = os.fspath(place)
+    return f"./{text}" if text in HUB and not isinstance(place, str) else text
