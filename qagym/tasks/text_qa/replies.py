@@ -1,0 +1,53 @@
+"""Reads whatever an agent returns as the text of an answer, or says why it cannot be one."""
+
+import numbers
+from collections.abc import Mapping
+from decimal import Decimal
+
+from qagym import limits
+from qagym.errors import InvalidInput, clean_text, shown
+
+_NUMBER_BITS = 2000  # 603 digits, under the lowest limit that Python can be given for printing an integer
+
+
+def answer_text(reply: object) -> str:
+    if not isinstance(reply, str):
+        reply = _text(_field(reply) if isinstance(reply, Mapping) else reply)
+    if len(reply) > limits.ANSWER_CHARS:
+        raise InvalidInput(too_long(reply))
+    return clean_text(reply)
+
+
+def too_long(answer: str) -> str:
+    return f"the answer has {len(answer)} characters; the limit is {limits.ANSWER_CHARS}"
+
+
+def _field(reply: Mapping[object, object]) -> object:
+    kind = reply.get("action_type")
+    if kind is not None and not (isinstance(kind, str) and kind == "answer"):
+        raise InvalidInput(f"action_type is {shown(kind)}; use answer")
+    for key, value in reply.items():
+        if key not in ("action_type", "answer") and value is not None:
+            raise InvalidInput(f"answer has no field {shown(key)}; its fields are: answer")
+    return reply.get("answer")
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes | bytearray):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            raise InvalidInput(f"the answer {shown(value)} is not UTF-8; send text") from None
+    if isinstance(value, numbers.Rational) and not isinstance(value, bool):
+        if max(int(value.numerator).bit_length(), int(value.denominator).bit_length()) > _NUMBER_BITS:
+            raise InvalidInput("the answer is a number with over 600 digits; send it as a string")
+        return str(value.numerator) if value.denominator == 1 else f"{value.numerator}/{value.denominator}"
+    if isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool):
+        # By way of str, so that a float32 of 3.14 is not read as 3.140000104904175.
+        number = Decimal(str(value))
+        if not number.is_finite() or abs(number.adjusted()) > 600:
+            raise InvalidInput(f"the answer is {shown(value)}; a number must be finite, with at most 600 digits")
+        return f"{number:f}".removesuffix(".0")
+    raise InvalidInput(f'the answer is {shown(value)}; it takes a string, a number or {{"answer": "..."}}')

@@ -1,0 +1,169 @@
+"""The text QA task: one question, one answer, and a reward of +1.0, +0.5 or -0.1.
+
+Posing, beginning and observing are on the env service's hot path, so they only copy fields. The official metrics
+and the feedback wait for the grader.
+"""
+
+from collections.abc import Mapping
+
+from qagym import limits
+from qagym.errors import InvalidAction, InvalidInput, TooLarge, shown
+from qagym.tasks import seeds
+from qagym.tasks.actions import ActionType
+from qagym.tasks.data import Dataset, Question, QuestionSet
+from qagym.tasks.task import PASS_MARK, Assessment, Policies, State, Task, View
+from qagym.tasks.text_qa.matching import Match, abstains, match
+from qagym.tasks.text_qa.official import official_scores
+from qagym.tasks.text_qa.replies import answer_text, too_long
+from qagym.v1 import text_qa_pb2 as pb
+from qagym.v1.episode_pb2 import Action, Observation, Problem, Start
+
+MISS_REWARD = -0.1
+PARTIAL_PASS_MARK = 0.85
+
+_RULES = (pb.PARTIAL_RULE_LENIENT, pb.PARTIAL_RULE_STRICT)
+_ASK = "Answer the question, from the context if there is one. Reply with the answer alone, in as few words as you can."
+_DESCRIPTIONS = {
+    pb.OFFICIAL_METRIC_SQUAD_V1: _ASK,
+    pb.OFFICIAL_METRIC_SQUAD_V2: f'{_ASK} If the context does not give the answer, reply "unanswerable".',
+    pb.OFFICIAL_METRIC_TRIVIA_QA: _ASK,
+}
+
+
+class TextQaState(State):
+    __slots__ = ("problem", "reply", "score", "terminated")
+
+    def __init__(self, problem: pb.TextQaProblem) -> None:
+        self.problem = problem
+        self.reply: str | None = None
+        self.score = 0.0
+        self.terminated = False
+
+    def apply(self, action: Action) -> float:
+        reply = action.answer.answer
+        if not reply and not action.HasField("answer"):
+            raise InvalidAction(f"the action is {action.WhichOneof('kind') or 'empty'}; this task takes only answer")
+        if len(reply) > limits.ANSWER_CHARS:
+            raise InvalidAction(too_long(reply))
+        self.reply = reply
+        self.terminated = True
+        self.score = match(self.problem, reply).value
+        return self.score or MISS_REWARD
+
+    def observe(self, out: Observation) -> None:
+        problem, seen = self.problem, out.text_qa
+        seen.question = problem.question
+        seen.context = problem.context
+        seen.question_id = problem.question_id
+        seen.task_description = _DESCRIPTIONS[problem.metric]
+
+    def observe_changes(self, out: Observation) -> None:
+        """Answering changes nothing that the agent sees."""
+
+    def raw_score(self) -> float:
+        return self.score
+
+    def assess(self) -> Assessment:
+        problem, reply = self.problem, self.reply
+        exact = f1 = 0.0
+        outcome = "No answer was given."
+        if reply is not None:
+            outcome = f"{shown(reply)} is {'right' if self.score == 1 else 'partly right' if self.score else 'wrong'}."
+            exact, f1 = official_scores(problem.metric, "" if abstains(problem, reply) else reply, problem.answers)
+        key = f"Accepted: {', '.join(map(shown, problem.answers[:5]))}." if problem.answers else "It is unanswerable."
+        metrics = {
+            "accuracy": float(self.score == Match.EXACT.value),
+            "partial_accuracy": float(self.score > 0),
+            "exact_match": 100 * exact,
+            "f1": 100 * f1,
+        }
+        return Assessment(metrics, f"{outcome} {key}")
+
+
+class TextQa(Task):
+    rules_version = 1
+    max_steps = 1
+    invalid_reward = MISS_REWARD
+    action_types = (
+        ActionType("answer", pb.Answer, "Answers the question and ends the episode.", {"answer": "The answer alone."}),
+    )
+
+    def __init__(
+        self, name: str, description: str, questions: tuple[Question, ...], first_id: int = 0, imports: bool = False
+    ) -> None:
+        """`first_id` is the position of `questions` among all the built-in ones."""
+        self.name = name
+        self.description = description
+        self._own = QuestionSet(questions)
+        self._first_id = first_id
+        self._imports = imports
+
+    def size(self, dataset: Dataset | None) -> int:
+        return len(self._questions(dataset).questions)
+
+    def accepts(self, dataset: Dataset) -> bool:
+        return self._imports and isinstance(dataset, QuestionSet)
+
+    def pose(self, start: Start, dataset: Dataset | None, out: Problem) -> None:
+        source = self._questions(dataset)
+        position = seeds.position(start, len(source.questions))
+        problem = out.text_qa
+        out.source_id, problem.question, problem.context, answers = source.questions[position]
+        problem.question_id = self._first_id + position
+        problem.answers.extend(answers)
+        problem.partial = start.partial or pb.PARTIAL_RULE_LENIENT
+        problem.metric = source.metric
+
+    def begin(self, problem: Problem) -> TextQaState:
+        posed = problem.text_qa
+        if posed.partial not in _RULES or posed.metric not in _DESCRIPTIONS:
+            raise InvalidInput(self._fault(problem))
+        if not posed.answers and posed.metric != pb.OFFICIAL_METRIC_SQUAD_V2:
+            raise InvalidInput("the problem has no answers; only OFFICIAL_METRIC_SQUAD_V2 allows that")
+        if posed.ByteSize() > limits.QUESTION_BYTES:
+            size = sum(len(text.encode()) for text in (posed.question, posed.context, *posed.answers))
+            if size > limits.QUESTION_BYTES:
+                raise TooLarge(f"the question takes {size} bytes in all; the limit is {limits.QUESTION_BYTES}")
+        return TextQaState(posed)
+
+    def view(self, observation: Observation) -> View:
+        seen = observation.text_qa
+        return {
+            "question": seen.question,
+            "context": seen.context,
+            "question_id": seen.question_id,
+            "task_description": seen.task_description,
+        }
+
+    def render(self, view: View) -> str:
+        context = f"Context: {view['context']}\n\n" if view["context"] else ""
+        return f"{view['task_description']}\n\n{context}Question: {view['question']}"
+
+    def action(self, reply: object) -> Action:
+        action = Action()
+        action.answer.answer = answer_text(reply)
+        return action
+
+    def verdict(self, mean_score: float, metrics: Mapping[str, float]) -> tuple[bool, float]:
+        accuracy = metrics.get("accuracy", 0.0)
+        return accuracy >= PASS_MARK or metrics.get("partial_accuracy", 0.0) >= PARTIAL_PASS_MARK, accuracy
+
+    def policies(self) -> Policies:
+        from qagym.tasks.text_qa.baseline import Baseline
+
+        return Policies(Baseline)
+
+    def _questions(self, dataset: Dataset | None) -> QuestionSet:
+        if dataset is None:
+            return self._own
+        if self._imports and isinstance(dataset, QuestionSet) and dataset.questions:
+            return dataset
+        raise InvalidInput(f"{self.name} cannot use this data set; text_qa takes one that has questions")
+
+    def _fault(self, problem: Problem) -> str:
+        if not problem.HasField("text_qa"):
+            return f"the problem's kind is {problem.WhichOneof('kind') or 'absent'}; {self.name} takes text_qa"
+        if problem.text_qa.partial not in _RULES:
+            return f"the partial rule is {problem.text_qa.partial}; use PARTIAL_RULE_LENIENT or PARTIAL_RULE_STRICT"
+        known = ", ".join(map(pb.OfficialMetric.Name, _DESCRIPTIONS))
+        return f"the problem's metric is {problem.text_qa.metric}; use one of {known}"
