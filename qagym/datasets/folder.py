@@ -1,13 +1,46 @@
-"""Finds the data sets in a folder such as ./data."""
+"""Finds the data sets in a folder such as ./data, by name alone: no file is opened."""
 
 import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
-from qagym.datasets.source import SUFFIXES, Source
+from qagym.datasets.source import SUFFIXES, Source, plain_name
+from qagym.datasets.splits import splits_in
+from qagym.errors import DatasetError
+
+# Hidden files, Office's lock files, notes, and the files that `answers:FILE` reads.
+_IGNORED = re.compile(r"[.~]|__MACOSX$|(readme|licen[cs]e)(\.|$)|.*\.answers\.json$", re.IGNORECASE)
+_WORKBOOKS = (".xlsx", ".xls", ".ods")  # listed so that loading one can say how to save it
 
 
 def sources_in(folder: str | os.PathLike[str]) -> dict[str, Source]:
-    """The data sets in `folder`, by name."""
-    paths = sorted(Path(folder).glob("[!.]*"))
-    sources = [Source(str(path)) for path in paths if path.name.lower().removesuffix(".gz").endswith(SUFFIXES)]
-    return {source.name: source for source in sources}
+    """The data sets in `folder`, each named by its file's stem, or by its whole file name where stems clash."""
+    try:
+        found = list(_sources(Path(folder)))
+    except OSError as error:
+        raise DatasetError(f"{os.fspath(folder)}: the folder cannot be read: {error.strerror or error}") from None
+    uses = Counter(source.name for source in found)
+    sources: dict[str, Source] = {}
+    for source in found:
+        name = source.name if uses[source.name] == 1 else plain_name(Path(source.location).name)
+        candidates = (name if number == 1 else f"{name}-{number}" for number in count(1))
+        sources[next(candidate for candidate in candidates if candidate not in sources)] = source
+    return sources
+
+
+def _sources(folder: Path) -> Iterator[Source]:
+    for path in sorted(folder.iterdir()):
+        if _IGNORED.match(path.name):
+            continue
+        if not path.is_dir():
+            if path.name.lower().removesuffix(".gz").endswith(SUFFIXES + _WORKBOOKS):
+                yield Source.parse(path)
+            continue
+        for (config, split), files in splits_in(path).items():
+            if files[0].endswith(".parquet"):
+                yield Source(Source.parse(path).location, split, config)
+            elif split != "test":  # TriviaQA's has no answers
+                yield Source.parse(path / files[0])

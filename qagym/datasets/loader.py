@@ -1,15 +1,14 @@
-"""Chooses the reader for a source."""
+"""The way in: `load` words every error and warning, and leaves the reading to modules that it imports late."""
 
-import json
 import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
+from qagym.datasets.faults import Fault
+from qagym.datasets.notes import Notes
 from qagym.datasets.source import Source
-from qagym.errors import DatasetError
-from qagym.tasks.data import Dataset, Question, QuestionSet
-from qagym.v1 import text_qa_pb2 as pb
+from qagym.errors import DatasetError, clean_text
+from qagym.tasks.data import Dataset
 
 
 def _to_stderr(message: str) -> None:
@@ -17,20 +16,16 @@ def _to_stderr(message: str) -> None:
 
 
 def load(source: Source | str | os.PathLike[str], warn: Callable[[str], object] = _to_stderr) -> Dataset:
-    """Reads a data set, or raises DatasetError. `warn` hears of whatever was skipped or changed."""
+    """Reads a data set, or raises DatasetError. `warn` is called at most once, with all that was skipped or changed."""
+    from qagym.datasets.reader import read
+
     if not isinstance(source, Source):
         source = Source.parse(source)
+    notes = Notes()
     try:
-        document = json.loads(Path(source.location).read_bytes())
-        questions = tuple(
-            Question(
-                qa["id"], qa["question"], paragraph["context"], tuple(dict.fromkeys(a["text"] for a in qa["answers"]))
-            )
-            for article in document["data"]
-            for paragraph in article["paragraphs"]
-            for qa in paragraph["qas"]
-        )[: source.max_questions]
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise DatasetError(f"{source.location}: cannot be read as SQuAD JSON: {error}") from None
-    second = "2" in str(document.get("version")) or not all(question.answers for question in questions)
-    return QuestionSet(questions, pb.OFFICIAL_METRIC_SQUAD_V2 if second else pb.OFFICIAL_METRIC_SQUAD_V1)
+        dataset = read(source, notes)
+    except Fault as fault:
+        raise DatasetError(clean_text(f"{source.location}{fault}")) from None
+    if notes:
+        warn(clean_text(f"{source.location}: {notes}"))
+    return dataset

@@ -31,8 +31,8 @@ class Source:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "location", _location(self.location))
-        if not self.location.strip():
-            raise DatasetError(f"the data set is empty; give a path or one of {listed(HUB)}")
+        if not self.location.strip() or "\0" in self.location:
+            raise DatasetError(f"{shown(self.location)} names no data set; give a path or one of {listed(HUB)}")
         cap = self.max_questions
         if cap is not None and (type(cap) is not int or cap < 1):
             raise DatasetError(f"{self.location}: max_questions is {shown(cap)}; give a whole number, 1 or more")
@@ -78,8 +78,11 @@ class Source:
         for suffix in (".gz", *SUFFIXES):
             if stem.lower().endswith(suffix):
                 stem = stem[: -len(suffix)]
-        name = "-".join(filter(None, (stem, self.config, self.split)))
-        return re.sub(r"[^\w.-]+", "_", name).strip("_.-") or "dataset"
+        return plain_name("-".join(filter(None, (stem, self.config, self.split))))
+
+
+def plain_name(text: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", text).strip("_.-") or "dataset"
 
 
 def _location(place: "str | os.PathLike[str]") -> str:

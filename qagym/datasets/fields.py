@@ -1,0 +1,68 @@
+"""The fields of a row or a JSON object, found whatever their case, spacing or punctuation."""
+
+import datetime
+import decimal
+import math
+import re
+from functools import lru_cache
+from typing import Any
+
+from qagym.datasets.faults import Fault
+from qagym.datasets.json_values import Place
+from qagym.errors import shown
+
+
+@lru_cache(maxsize=1024)
+def folded(name: str) -> str:
+    """`Question ID`, `question_id` and `QuestionId` are all `questionid`."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def fields_of(value: object, place: object) -> dict[str, Any]:
+    """An object's members under their folded names."""
+    if not isinstance(value, dict):
+        raise Fault(place, f"found {shown(value)} where an object with named fields belongs")
+    fields = {folded(name): member for name, member in value.items()}
+    if len(fields) < len(value):
+        # As in `_id`, a leading underscore marks a database's own field, which yields to the user's.
+        own = {name: member for name, member in value.items() if folded(name) and not name.startswith("_")}
+        fields.update({folded(name): member for name, member in own.items()})
+        for name, member in own.items():
+            if fields[folded(name)] != member:
+                raise Fault(place, f"the field {shown(name)} is given twice, with different values; keep one")
+    return fields
+
+
+def items_of(value: dict[str, Any], name: str, place: Place) -> list[tuple[Any, Place]]:
+    """The items of an object's list `name`, each with its place."""
+    key = next((key for key in value if folded(key) == name), None)
+    if key is None:
+        raise Fault(place, f"the list {name!r} is missing")
+    if not isinstance(value[key], list):
+        raise Fault(place, f"{name} is {shown(value[key])}; it should be a list")
+    return [(item, place.at(key, index)) for index, item in enumerate(value[key])]
+
+
+def text_of(value: object, name: str, place: object) -> str:
+    """A single value as text, and a missing one as empty. Only parquet gives types other than text and booleans."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return "" if math.isnan(value) else repr(value).removesuffix(".0")
+    if isinstance(value, int | decimal.Decimal | datetime.date | datetime.time):
+        return str(value)
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "surrogateescape")
+    raise Fault(place, f"the {name} is {shown(value)}; it should be one piece of text")
+
+
+def flag_of(value: object, name: str, place: object) -> bool | None:
+    """A yes or a no, or None when the value is missing."""
+    word = text_of(value, name, place).strip().lower().removesuffix(".0")
+    if word not in ("", "true", "false", "1", "0", "yes", "no"):
+        raise Fault(place, f"{name} is {shown(value)}; it should be true or false")
+    return word in ("true", "1", "yes") if word else None

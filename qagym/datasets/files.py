@@ -1,0 +1,105 @@
+"""From a file to lines of text. Compression and encoding are told by content, never by name.
+
+A file is read twice, first to settle its encoding, so that none need be held in memory whole.
+"""
+
+import codecs
+import gzip
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from qagym.datasets.faults import Fault
+from qagym.datasets.notes import Notes
+from qagym.errors import shown
+
+_ARCHIVE = "unpack it first (only gzip is read as it is)"
+_NOT_DATA = [
+    (rb"PK\x03\x04", "a workbook (.xlsx, .ods) or a zip archive; save the sheet as CSV UTF-8, or unpack the archive"),
+    (rb"\xd0\xcf\x11\xe0", "an Excel workbook (.xls); save the sheet as CSV UTF-8"),
+    (rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|.{257}ustar[ \x00]", f"an archive; {_ARCHIVE}"),
+    (rb"%PDF-|\x89PNG|\xff\xd8\xff|\{\\rtf", "a document or a picture; give CSV, TSV, JSON, JSONL or parquet"),
+    (rb"ARROW1|\xff\xff\xff\xff", "an Arrow file; save it as parquet or JSONL"),
+    (rb"version https://git-lfs", "a Git LFS pointer; fetch the file itself with `git lfs pull`"),
+    (rb"(?i:\s*<(!doctype|html|\?xml))", "a web page or XML; download the raw file, as CSV, JSON or parquet"),
+]
+# The first match wins. Without a byte-order mark, wide encodings show by the zeros in their opening ASCII.
+_WIDE = [
+    (rb"\xff\xfe\0\0|[^\0]\0\0\0[^\0]\0\0\0", "utf-32-le"),
+    (rb"\0\0\xfe\xff|\0\0\0[^\0]\0\0\0[^\0]", "utf-32-be"),
+    (rb"\xff\xfe|[^\0]\0[^\0]\0", "utf-16-le"),
+    (rb"\xfe\xff|\0[^\0]\0[^\0]", "utf-16-be"),
+]
+# Decoding with surrogateescape turns each byte that is not UTF-8 into one of these.
+_STRAY = re.compile("[\udc80-\udcff]")
+# Latin letters and punctuation whose UTF-8 bytes would spell nonsense in Windows-1252, and so prove UTF-8.
+_SURELY_UTF8 = re.compile("[\xa0-\u017f\u2000-\u20ff\ufeff]|[^\0-\x7f\udc80-\udcff]{2}")
+# What Cyrillic, East Asian, DOS and Mac code pages look like when read as Windows-1252.
+_NOT_WESTERN = re.compile("\ufffd|[\xc0-\xff]{4}|[^\0-\x7f]{6}|[a-z][ŽŸŠŒƒˆ]|[a-z][‚„†‡‰¡£¤¥¦¨¯³¹¿][a-z]")
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """The file's bytes, unzipped and seekable, even from a pipe."""
+    with path.open("rb") as file:
+        stream: BinaryIO = file if file.seekable() else io.BytesIO(file.read())
+        if head(stream).startswith(b"\x1f\x8b"):
+            stream = cast(BinaryIO, gzip.GzipFile(fileobj=stream))
+        yield stream
+
+
+def head(stream: BinaryIO) -> bytes:
+    start = stream.read(512)
+    stream.seek(0)
+    return start
+
+
+def text_lines(stream: BinaryIO, notes: Notes) -> Iterator[str]:
+    """Each line, ending in a plain newline and free of byte-order marks, which joined files have in the middle."""
+    start = head(stream)
+    for magic, kind in _NOT_DATA:
+        if re.match(magic, start, re.DOTALL):
+            raise Fault(None, f"this is {kind}")
+    encoding = next((name for magic, name in _WIDE if re.match(magic, start)), None) or _narrow_encoding(stream, notes)
+    for number, line in enumerate(_decoded(stream, encoding, "qagym.mark"), 1):
+        if "\0" in line:
+            raise Fault(f"line {number}", "holds a NUL or half a character, so the file is damaged or is not text")
+        yield line.lstrip("\ufeff").removesuffix("\x1a")  # DOS tools end a file with Ctrl-Z
+
+
+# What cannot be decoded becomes a NUL, so that it is refused with the number of its line.
+codecs.register_error("qagym.mark", lambda error: ("\0", cast(UnicodeDecodeError, error).end))
+
+
+def _decoded(stream: BinaryIO, encoding: str, errors: str) -> Iterator[str]:
+    stream.seek(0)
+    text = io.TextIOWrapper(stream, encoding, errors)
+    try:
+        yield from iter(text.readline, "")
+    finally:
+        if not stream.closed:
+            text.detach()  # or it would close the stream
+
+
+def _narrow_encoding(stream: BinaryIO, notes: Notes) -> str:
+    """UTF-8, or else Windows-1252 where that is plausible. A mixture is refused, as either reading would garble it."""
+    first_stray, surely_utf8, example = 0, False, ""
+    for number, line in enumerate(_decoded(stream, "utf-8", "surrogateescape"), 1):
+        if line.isascii():
+            continue
+        surely_utf8 = surely_utf8 or bool(_SURELY_UTF8.search(line))
+        if stray := _STRAY.search(line):
+            western = line.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
+            if _NOT_WESTERN.search(western):
+                raise Fault(f"line {number}", "is neither UTF-8 nor Windows-1252; save the file as UTF-8")
+            if not first_stray:
+                first_stray, example = number, western[max(stray.start() - 15, 0) : stray.end() + 15].strip()
+    if not first_stray:
+        return "utf-8"
+    if surely_utf8:
+        raise Fault(f"line {first_stray}", "is not UTF-8, though other text in the file is; save it all as UTF-8")
+    notes.count("files read as Windows-1252", f"line {first_stray} has {shown(example)}")
+    return "cp1252"
