@@ -1,0 +1,1 @@
+"""The env service: an engine that plays episodes, behind a gRPC front and an OpenEnv front."""

@@ -1,0 +1,1 @@
+"""The grader: scores trajectories by replaying them, and keeps nothing."""

@@ -3,6 +3,7 @@
 MESSAGE_BYTES = 4 * 1024 * 1024  # gRPC's default, so a client in any language needs no tuning
 COMMANDS_PER_MESSAGE = 4096
 TRAJECTORIES_PER_BATCH = 1024
+LABEL_CHARS = 200
 
 ACTION_BYTES = 64 * 1024
 ANSWER_CHARS = 16_000  # fits in ACTION_BYTES at four bytes a character

@@ -249,10 +249,13 @@ class Reset(_message.Message):
     ACTIONS_FIELD_NUMBER: _builtins.int
     PROBLEM_DIGEST_FIELD_NUMBER: _builtins.int
     CHANGES_ONLY_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
     problem_digest: _builtins.str
     """When set, a service that makes another problem from `start` answers ERROR_CODE_MISMATCH."""
     changes_only: _builtins.bool
     """Lets the observations of later steps hold only what changed. See Observation."""
+    label: _builtins.str
+    """The client's name for the episode, of at most 200 characters. It appears in both services' logs."""
     @_builtins.property
     def start(self) -> _episode_pb2.Start: ...
     @_builtins.property
@@ -266,10 +269,11 @@ class Reset(_message.Message):
         actions: _abc.Iterable[_episode_pb2.Action] | None = ...,
         problem_digest: _builtins.str = ...,
         changes_only: _builtins.bool = ...,
+        label: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["start", b"start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "changes_only", b"changes_only", "problem_digest", b"problem_digest", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "changes_only", b"changes_only", "label", b"label", "problem_digest", b"problem_digest", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

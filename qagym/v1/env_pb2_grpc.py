@@ -70,7 +70,8 @@ class EnvServiceServicer:
 
         Episodes belong to the stream and are freed with it. If it breaks, open another, reset each episode
         with the actions whose results had arrived, and send the rest again. No action is then applied twice.
-        A service that is shutting down ends the stream with UNAVAILABLE.
+        A service that is shutting down refuses resets, gives open episodes a few seconds to end, and then
+        ends the stream with UNAVAILABLE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -49,7 +49,8 @@ class EnvServiceStub:
 
     Episodes belong to the stream and are freed with it. If it breaks, open another, reset each episode
     with the actions whose results had arrived, and send the rest again. No action is then applied twice.
-    A service that is shutting down ends the stream with UNAVAILABLE.
+    A service that is shutting down refuses resets, gives open episodes a few seconds to end, and then
+    ends the stream with UNAVAILABLE.
     """
     Replay: _grpc.UnaryUnaryMultiCallable[_env_pb2.ReplayRequest, _env_pb2.ReplayResponse]
     """Where an episode stands after some actions. It keeps nothing, so a simple client plays by calling
@@ -70,7 +71,8 @@ class EnvServiceAsyncStub(EnvServiceStub):
 
     Episodes belong to the stream and are freed with it. If it breaks, open another, reset each episode
     with the actions whose results had arrived, and send the rest again. No action is then applied twice.
-    A service that is shutting down ends the stream with UNAVAILABLE.
+    A service that is shutting down refuses resets, gives open episodes a few seconds to end, and then
+    ends the stream with UNAVAILABLE.
     """
     Replay: _aio.UnaryUnaryMultiCallable[_env_pb2.ReplayRequest, _env_pb2.ReplayResponse]  # type: ignore[assignment]
     """Where an episode stands after some actions. It keeps nothing, so a simple client plays by calling
@@ -100,7 +102,8 @@ class EnvServiceServicer(metaclass=_abc_1.ABCMeta):
 
         Episodes belong to the stream and are freed with it. If it breaks, open another, reset each episode
         with the actions whose results had arrived, and send the rest again. No action is then applied twice.
-        A service that is shutting down ends the stream with UNAVAILABLE.
+        A service that is shutting down refuses resets, gives open episodes a few seconds to end, and then
+        ends the stream with UNAVAILABLE.
         """
 
     @_abc_1.abstractmethod

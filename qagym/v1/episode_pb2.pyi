@@ -358,6 +358,9 @@ class Trajectory(_message.Message):
     PROBLEM_FIELD_NUMBER: _builtins.int
     ACTIONS_FIELD_NUMBER: _builtins.int
     REWARDS_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    label: _builtins.str
+    """The label from the episode's Reset, for the grader's logs."""
     @_builtins.property
     def problem(self) -> Global___Problem: ...
     @_builtins.property
@@ -372,10 +375,11 @@ class Trajectory(_message.Message):
         problem: Global___Problem | None = ...,
         actions: _abc.Iterable[Global___Action] | None = ...,
         rewards: _abc.Iterable[_builtins.float] | None = ...,
+        label: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "problem", b"problem", "rewards", b"rewards"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "label", b"label", "problem", b"problem", "rewards", b"rewards"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,72 @@
+"""The qagym-env command."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from env_service.catalog import Catalog
+from env_service.engine import Capacity
+from env_service.server import serve
+from qagym import __version__, datasets
+from qagym.errors import DatasetError, InvalidInput, shown
+from qagym.serving.logs import Logger, get_logger
+from qagym.serving.options import PORT, option, service_options
+from qagym.serving.settings import Settings
+from qagym.tasks.data import Dataset
+
+_COUNT = click.IntRange(1)
+
+
+@click.command("qagym-env")
+@click.version_option(__version__)
+@option("--http-port", type=PORT, help="Also serve the OpenEnv front and the playground on this port, usually 8000.")
+@option("--dataset", "named", multiple=True, metavar="NAME=PATH", help="Offer a file, or a hub data set, under NAME.")
+@option("--data-dir", type=click.Path(exists=True, file_okay=False), help="Offer each data set in this folder.")
+@option("--max-episodes", default=Capacity.episodes, type=_COUNT, help="Open episodes, for each worker.")
+@option("--max-episode-mb", default=Capacity.megabytes, type=_COUNT, help="Memory for them, for each worker.")
+@option("--max-streams", default=Capacity.sessions, type=_COUNT, help="Streams and WebSockets, for each worker.")
+@option("--idle-seconds", default=Capacity.idle_seconds, type=click.FloatRange(0.1), help="Then an episode is dropped.")
+@service_options(port=50051)
+def main(
+    settings: Settings,
+    http_port: int | None,
+    named: Sequence[str],
+    data_dir: str | None,
+    max_episodes: int,
+    max_episode_mb: int,
+    max_streams: int,
+    idle_seconds: float,
+) -> None:
+    """Serves episodes of every task over gRPC. Each setting also reads from QAGYM_<NAME>."""
+    log = get_logger("env")
+    loaded = (_load_folder(Path(data_dir), log) if data_dir else {}) | _load_named(named, log)
+    capacity = Capacity(max_episodes, max_episode_mb, max_streams, idle_seconds)
+    serve(settings, Catalog(loaded), capacity, http_port, log)
+
+
+def _load_named(pairs: Sequence[str], log: Logger) -> dict[str, Dataset]:
+    loaded: dict[str, Dataset] = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals or "?" in name:
+            name, text = datasets.Source.parse(pair).name, pair
+        if not name or not text or name in loaded:
+            raise InvalidInput(f"--dataset {shown(pair)}: give NAME=PATH, with a different name each time")
+        loaded[name] = _load(name, text, log)
+    return loaded
+
+
+def _load_folder(folder: Path, log: Logger) -> dict[str, Dataset]:
+    """A stray file in the folder must not keep the service from serving the others."""
+    loaded: dict[str, Dataset] = {}
+    for name, source in datasets.sources_in(folder).items():
+        try:
+            loaded[name] = _load(name, source, log)
+        except DatasetError as error:
+            log.warning("data set left out", dataset=name, reason=str(error))
+    return loaded
+
+
+def _load(name: str, source: datasets.Source | str, log: Logger) -> Dataset:
+    return datasets.load(source, warn=lambda message: log.warning("data set warning", dataset=name, reason=message))

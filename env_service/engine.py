@@ -1,0 +1,234 @@
+"""The cache of open episodes, and the limits on it. Both fronts play through this.
+
+Any episode here can be rebuilt from its start and its actions, so dropping one loses nothing.
+"""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from time import monotonic
+
+from env_service.catalog import Catalog
+from qagym import limits
+from qagym.errors import Ended, Mismatch, NotOpen, TooLarge, Unavailable, shown
+from qagym.serving.failures import Failures
+from qagym.serving.logs import Logger, debugging
+from qagym.serving.metrics import Metrics
+from qagym.serving.pacing import Pacer
+from qagym.tasks import Episode, problem_digest
+from qagym.v1.episode_pb2 import Action, Start
+
+_EPISODE_BYTES = 6 * 1024  # charged for each episode beside its problem and actions
+_SMALL_ACTION_BYTES = 256  # always taken, so that episodes under way can end on a full service
+_ENDED_REMEMBERED = 1024  # for each session, only to give a better message
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """For one worker."""
+
+    episodes: int = 200_000
+    megabytes: int = 2048
+    sessions: int = 4096
+    idle_seconds: float = 3600.0
+
+
+class Engine:
+    def __init__(self, catalog: Catalog, capacity: Capacity, metrics: Metrics) -> None:
+        self.catalog = catalog
+        self.capacity = capacity
+        self.pacer = Pacer()
+        self.failures = Failures(metrics, "qagym_env_errors")
+        self.latency = metrics.histogram("qagym_env_request_seconds", "Time to answer one message of commands.")
+        self.draining = False
+        self.open_episodes = 0
+        self.free_bytes = capacity.megabytes << 20
+        self.now = monotonic()  # to the nearest sweep, which spares each step a look at the clock
+        self._sessions: set[Session] = set()
+        self._open = metrics.gauge("qagym_env_open_episodes", "Episodes held.")
+        self._connected = metrics.gauge("qagym_env_sessions", "Open streams and WebSockets.")
+        self._resets = metrics.counter("qagym_env_resets", "Episodes begun or rebuilt.")
+        self._steps = metrics.counter("qagym_env_steps", "Actions taken, not counting replayed ones.")
+        self.unreported_steps = 0
+        self._unreported_resets = 0
+
+    def rebuild(self, start: Start, actions: Iterable[Action] = ()) -> Episode:
+        """An episode that is not kept."""
+        episode = self.catalog.begin(start)
+        self._unreported_resets += 1
+        episode.replay(actions)
+        return episode
+
+    @contextmanager
+    def session(self, log: Logger) -> Iterator["Session"]:
+        """The episodes of one stream or socket, which are freed with it."""
+        if len(self._sessions) >= self.capacity.sessions:
+            raise Unavailable(f"this replica has its limit of {self.capacity.sessions} streams open (--max-streams)")
+        session = Session(self, log)
+        self._sessions.add(session)
+        try:
+            yield session
+        finally:
+            self._sessions.remove(session)
+            session.drop_older_than(float("inf"))
+            self.report()
+
+    def report(self) -> None:
+        """Brings the metrics up to date. Fronts call it once a message, not once a step."""
+        self._open.set(self.open_episodes)
+        self._connected.set(len(self._sessions))
+        self._resets.add(self._unreported_resets)
+        self._steps.add(self.unreported_steps)
+        self._unreported_resets = self.unreported_steps = 0
+
+    async def sweep(self) -> None:
+        """Drops idle episodes, for ever."""
+        interval = min(10.0, self.capacity.idle_seconds / 4)
+        while True:
+            await asyncio.sleep(interval)
+            self.now = monotonic()
+            for session in self._sessions:
+                if dropped := session.drop_older_than(self.now - self.capacity.idle_seconds - interval):
+                    session.log.info("dropped idle episodes", episodes=dropped)
+            self.report()
+
+    async def drain(self, seconds: float) -> None:
+        """Refuses new episodes, and waits for the open ones to end."""
+        self.draining = True
+        deadline = monotonic() + seconds
+        while self.open_episodes and monotonic() < deadline:
+            await asyncio.sleep(0.02)
+
+
+class Held:
+    """An open episode, with what the cache knows about it."""
+
+    __slots__ = ("changes_only", "charge", "digest", "episode", "touched")
+
+    def __init__(self, episode: Episode, changes_only: bool, touched: float) -> None:
+        self.episode = episode
+        self.changes_only = changes_only
+        self.touched = touched
+        self.digest = problem_digest(episode.trajectory.problem)
+        self.charge = _EPISODE_BYTES + episode.trajectory.ByteSize()
+
+
+class Session:
+    def __init__(self, engine: Engine, log: Logger) -> None:
+        self.log = log
+        self._engine = engine
+        self._held: dict[int, Held] = {}
+        self._ended: OrderedDict[int, None] = OrderedDict()
+        self._debugging = debugging()
+
+    def reset(
+        self,
+        episode_id: int,
+        start: Start,
+        actions: Iterable[Action] = (),
+        digest: str = "",
+        changes_only: bool = False,
+        label: str = "",
+    ) -> Held:
+        engine = self._engine
+        replacing = episode_id in self._held
+        if engine.draining:
+            raise Unavailable("this replica is shutting down; use another")
+        if engine.open_episodes - replacing >= engine.capacity.episodes:
+            raise Unavailable(
+                f"this replica has its limit of {engine.capacity.episodes} episodes open (--max-episodes)"
+            )
+        if len(label) > limits.LABEL_CHARS:
+            raise TooLarge(f"the label has {len(label)} characters; the limit is {limits.LABEL_CHARS}")
+        held = Held(engine.rebuild(start), changes_only, engine.now)
+        if digest and digest != held.digest:
+            raise Mismatch(
+                f"this replica makes the problem {held.digest}, not {shown(digest)}: its rules or data differ"
+            )
+        episode = held.episode
+        if label:
+            episode.trajectory.label = label
+        for action in actions:
+            episode.step(action)
+            held.charge += action.ByteSize()
+        if held.charge > engine.free_bytes:
+            raise self._full()
+
+        if replacing:
+            self._free(episode_id)
+        self._ended.pop(episode_id, None)
+        self._held[episode_id] = held
+        engine.open_episodes += 1
+        engine.free_bytes -= held.charge
+        if self._debugging:
+            self.log.debug("episode reset", episode=label or episode_id, task=start.task, replayed=episode.step_count)
+        if episode.ended:
+            self._end(episode_id)
+        return held
+
+    def step(self, episode_id: int, action: Action) -> Held:
+        engine = self._engine
+        held = self.find(episode_id)
+        size = action.ByteSize()
+        if _SMALL_ACTION_BYTES < size <= limits.ACTION_BYTES and size > engine.free_bytes:
+            raise self._full()
+        try:
+            held.episode.step(action)
+        except TooLarge:
+            raise
+        except Exception:
+            self._free(episode_id)  # the rules failed part-way, so its state cannot be trusted
+            raise
+        held.charge += size
+        engine.free_bytes -= size
+        engine.unreported_steps += 1
+        if held.episode.ended:
+            self._end(episode_id)
+        return held
+
+    def find(self, episode_id: int) -> Held:
+        held = self._held.get(episode_id)
+        if held is None:
+            if episode_id in self._ended:
+                raise Ended(f"episode {episode_id} has ended and takes no more commands; reset to play again")
+            raise NotOpen(
+                f"episode {episode_id} is not open: it was never reset, was closed, ended long ago, or sat idle "
+                f"for over {self._engine.capacity.idle_seconds:g} s; reset it first"
+            )
+        held.touched = self._engine.now
+        return held
+
+    def close(self, episode_id: int) -> Held:
+        self.find(episode_id)
+        return self._free(episode_id)
+
+    def label(self, episode_id: int) -> str | int:
+        """What to call an episode in the log."""
+        held = self._held.get(episode_id)
+        return (held and held.episode.trajectory.label) or episode_id
+
+    def drop_older_than(self, time: float) -> int:
+        idle = [episode_id for episode_id, held in self._held.items() if held.touched < time]
+        for episode_id in idle:
+            self._free(episode_id)
+        return len(idle)
+
+    def _end(self, episode_id: int) -> None:
+        if self._debugging:
+            self.log.debug("episode ended", episode=self.label(episode_id), score=self._held[episode_id].episode.score)
+        self._free(episode_id)
+        self._ended[episode_id] = None
+        if len(self._ended) > _ENDED_REMEMBERED:
+            self._ended.popitem(last=False)
+
+    def _free(self, episode_id: int) -> Held:
+        held = self._held.pop(episode_id)
+        self._engine.open_episodes -= 1
+        self._engine.free_bytes += held.charge
+        return held
+
+    def _full(self) -> Unavailable:
+        megabytes = self._engine.capacity.megabytes
+        return Unavailable(f"this replica's open episodes fill its limit of {megabytes} MB (--max-episode-mb)")

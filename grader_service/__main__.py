@@ -1,0 +1,3 @@
+from grader_service.cli import main
+
+main()

@@ -1,0 +1,41 @@
+"""The qagym-grader command."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+import click
+
+from grader_service.grpc_front import SERVICE_NAME, GrpcFront
+from qagym import __version__
+from qagym.serving.grpc_server import GrpcServer
+from qagym.serving.logs import get_logger
+from qagym.serving.metrics import Metrics
+from qagym.serving.options import service_options
+from qagym.serving.service import run_service
+from qagym.serving.settings import Settings
+from qagym.tasks import all_tasks
+
+# Clients that keep one channel for ever then look the name up again, and so find replicas added since.
+_OPTIONS = {"grpc.max_connection_age_ms": 10_000}
+
+
+@click.command("qagym-grader")
+@click.version_option(__version__)
+@service_options(port=50052)
+def main(settings: Settings) -> None:
+    """Scores trajectories over gRPC. Each setting also reads from QAGYM_<NAME>."""
+    all_tasks()  # a broken task package stops the service here
+    log = get_logger("grader")
+    metrics = Metrics(settings.workers)
+    front = GrpcFront(metrics, log)
+
+    @asynccontextmanager
+    async def serving(ports: Mapping[str, int]) -> AsyncIterator[None]:
+        grpc_server = GrpcServer(settings, ports["port"], _OPTIONS)
+        front.add_to(grpc_server.server)
+        await grpc_server.start(SERVICE_NAME)
+        yield
+        await grpc_server.fail_health_checks()
+        await grpc_server.server.stop(settings.drain_seconds)
+
+    run_service(settings, metrics, log, serving)

@@ -1,0 +1,95 @@
+"""GraderService, as protos/qagym/v1/grader.proto specifies it."""
+
+from time import perf_counter
+from typing import Any
+
+import grpc
+
+from qagym import limits
+from qagym.errors import QagymError, TooLarge
+from qagym.serving.failures import Failures
+from qagym.serving.grpc_server import add_service, parse, run_id
+from qagym.serving.logs import Logger, debugging
+from qagym.serving.metrics import Metrics
+from qagym.serving.pacing import Pacer
+from qagym.tasks import Tally, grade
+from qagym.v1 import grader_pb2 as pb
+
+SERVICE_NAME = pb.DESCRIPTOR.services_by_name["GraderService"].full_name
+
+# Past this even one refusal for each would not fit in a reply, so the call as a whole is refused.
+_REFUSED_IN_BAND = 16 * limits.TRAJECTORIES_PER_BATCH
+_WAITING_BYTES = 64 << 20  # of requests, for each worker
+
+
+class GrpcFront:
+    def __init__(self, metrics: Metrics, log: Logger) -> None:
+        self._log = log
+        self._pacer = Pacer()
+        self._waiting_bytes = 0
+        self._failures = Failures(metrics, "qagym_grader_errors")
+        self._graded = metrics.counter("qagym_grader_trajectories", "Trajectories scored.")
+        self._latency = metrics.histogram("qagym_grader_request_seconds", "Time to answer one batch.")
+
+    def add_to(self, server: grpc.aio.Server) -> None:
+        add_service(
+            server,
+            SERVICE_NAME,
+            Grade=grpc.unary_unary_rpc_method_handler(self._grade),
+            Summarise=grpc.stream_unary_rpc_method_handler(self._summarise),
+        )
+
+    async def _grade(self, wire: bytes, context: Any) -> bytes:
+        if self._waiting_bytes + len(wire) > _WAITING_BYTES:
+            message = f"this grader has its limit of {_WAITING_BYTES >> 20} MiB of batches waiting; try again"
+            await context.abort(grpc.StatusCode.UNAVAILABLE, message)
+        self._waiting_bytes += len(wire)
+        try:
+            return await self._grade_batch(wire, context)
+        finally:
+            self._waiting_bytes -= len(wire)
+
+    async def _grade_batch(self, wire: bytes, context: Any) -> bytes:
+        began = perf_counter()
+        log = self._log.bind(run_id=run_id(context))
+        await self._pacer.rest()  # wait for a turn as bytes, which are far smaller than the parsed batch
+        trajectories = (await parse(pb.GradeRequest, wire, context)).trajectories
+        count = len(trajectories)
+        too_many = f"the batch has {count} trajectories; the limit is {limits.TRAJECTORIES_PER_BATCH}"
+        if count > _REFUSED_IN_BAND:
+            await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, too_many)
+        response = pb.GradeResponse()
+        refused = 0
+        for trajectory in trajectories:
+            if self._pacer.due():
+                await self._pacer.rest()
+            result = response.results.add()
+            try:
+                if count > limits.TRAJECTORIES_PER_BATCH:
+                    raise TooLarge(too_many)
+                result.score.CopyFrom(grade(trajectory))
+            except Exception as error:
+                refused += 1
+                self._failures.record(error, log, episode=trajectory.label[: limits.LABEL_CHARS]).write(result.error)
+            else:
+                if debugging():
+                    log.debug("graded", episode=trajectory.label[: limits.LABEL_CHARS], score=result.score.score)
+        self._graded.add(count - refused)
+        self._latency.observe(perf_counter() - began)
+        log.debug("batch graded", trajectories=count - refused, refused=refused)
+        return response.SerializeToString()
+
+    async def _summarise(self, requests: object, context: Any) -> bytes:
+        tally = Tally()
+        log = self._log.bind(run_id=run_id(context))
+        try:
+            while (wire := await context.read()) is not grpc.aio.EOF:
+                for score in (await parse(pb.SummariseRequest, wire, context)).scores:
+                    if self._pacer.due():
+                        await self._pacer.rest()
+                    tally.add(score)
+            reports = tally.reports()
+        except QagymError as error:
+            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(self._failures.record(error, log)))
+        log.info("summarised", episodes=sum(report.episodes for report in reports))
+        return pb.SummariseResponse(reports=reports).SerializeToString()

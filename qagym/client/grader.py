@@ -1,0 +1,175 @@
+"""The client of the grader."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Self, TypeAlias
+
+import grpc
+
+from qagym import limits
+from qagym.access import Access
+from qagym.client.replicas import Replicas
+from qagym.errors import QagymError, TooLarge, Unavailable, UnknownTask, UnknownVersion, from_message
+from qagym.v1.episode_pb2 import Trajectory
+from qagym.v1.grader_pb2 import GradeRequest, GradeResponse, Report, Score, SummariseRequest
+from qagym.v1.grader_pb2_grpc import GraderServiceStub
+
+Outcome: TypeAlias = Score | QagymError
+
+_TRAJECTORIES_PER_BATCH = 128
+_BYTES_PER_BATCH = limits.MESSAGE_BYTES // 4
+_CALLS_IN_FLIGHT = 8  # at least; each has a connection of its own, so that they reach several workers
+_SCORES_PER_MESSAGE = 1000
+_SUMMARISE_TIMEOUTS = 20  # one call carries a whole run's scores
+
+
+class GraderClient:
+    """Grades trajectories in batches, spread over every replica. Its settings are those of `EnvClient`."""
+
+    def __init__(
+        self,
+        address: str = "127.0.0.1:50052",
+        *,
+        access: Access | None = None,
+        run_id: str = "",
+        timeout: float = 30.0,
+        patience: float = 60.0,
+    ) -> None:
+        self._replicas = Replicas("grader", address, access or Access(), run_id, timeout, patience)
+        self._queue: deque[tuple[Trajectory, int, asyncio.Future[Outcome]]] = deque()
+        self._senders: set[asyncio.Task[None]] = set()
+        self._sender_starting = False
+
+    async def grade(self, trajectory: Trajectory) -> Score:
+        """Raises the grader's error for a trajectory that it refuses."""
+        (outcome,) = await self.grade_many([trajectory])
+        if isinstance(outcome, QagymError):
+            raise outcome
+        return outcome
+
+    async def grade_many(self, trajectories: Iterable[Trajectory]) -> list[Outcome]:
+        """A score or an error for each, in order. Raises only if no grader can be used."""
+        futures = [self._enqueue(trajectory) for trajectory in trajectories]
+        self._start_sender()
+        try:
+            return [await future for future in futures]
+        finally:
+            for future in futures:
+                if not future.cancel() and not future.cancelled():
+                    future.exception()  # all failed for one reason, which is raised once
+
+    async def summarise(self, scores: Sequence[Score] | Callable[[], Iterable[Score]]) -> list[Report]:
+        """A report for each task. Pass a function to stream the scores; it is called again for each try."""
+
+        async def attempt(channel: grpc.aio.Channel) -> list[Report]:
+            replicas = self._replicas
+            stub = GraderServiceStub(channel)
+            # A call with no scores finds a hung replica within one timeout, before the long call can.
+            await stub.Summarise(iter(()), timeout=replicas.timeout, metadata=replicas.metadata)
+            call = stub.Summarise(None, timeout=replicas.timeout * _SUMMARISE_TIMEOUTS, metadata=replicas.metadata)
+            try:
+                for request in _summarise_requests(scores() if callable(scores) else scores):
+                    await call.write(request)
+                await call.done_writing()
+            except (asyncio.InvalidStateError, grpc.RpcError):
+                pass  # the call has ended, and awaiting it says why
+            return list((await call).reports)
+
+        return await self._replicas.call(attempt)
+
+    async def close(self) -> None:
+        senders = list(self._senders)
+        for sender in senders:
+            sender.cancel()
+        await asyncio.gather(*senders, return_exceptions=True)
+        self._fail([future for _, _, future in self._queue], QagymError("the client is closed; make a new one"))
+        await self._replicas.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *failure: object) -> None:
+        await self.close()
+
+    def _enqueue(self, trajectory: Trajectory) -> "asyncio.Future[Outcome]":
+        future: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+        size = trajectory.ByteSize()
+        if size > limits.TRAJECTORY_BYTES:
+            future.set_result(TooLarge(f"the trajectory takes {size} bytes; the limit is {limits.TRAJECTORY_BYTES}"))
+        else:
+            self._queue.append((trajectory, size, future))
+        return future
+
+    def _start_sender(self) -> None:
+        room = len(self._senders) < max(_CALLS_IN_FLIGHT, 2 * len(self._replicas.known))
+        if self._queue and room and not self._sender_starting:
+            self._sender_starting = True  # it starts after the callers who are ready, and takes all that they queued
+            self._senders.add(asyncio.create_task(self._send()))
+
+    async def _send(self) -> None:
+        self._sender_starting = False
+        futures: list[asyncio.Future[Outcome]] = []
+        try:
+            while self._queue:
+                trajectories, futures = self._take_batch()
+                self._start_sender()
+                for future, outcome in zip(futures, await self._grade_batch(trajectories), strict=True):
+                    if not future.done():
+                        future.set_result(outcome)
+        except Exception as error:
+            # What is still queued would only wait as long again to fail in the same way.
+            self._fail([*futures, *(future for _, _, future in self._queue)], error)
+            self._queue.clear()
+        finally:
+            self._fail(futures, Unavailable("the client was closed"))
+            self._senders.discard(asyncio.current_task())
+
+    def _take_batch(self) -> tuple[list[Trajectory], list["asyncio.Future[Outcome]"]]:
+        trajectories: list[Trajectory] = []
+        futures: list[asyncio.Future[Outcome]] = []
+        room = _BYTES_PER_BATCH
+        while self._queue and len(futures) < _TRAJECTORIES_PER_BATCH and (not futures or self._queue[0][1] <= room):
+            trajectory, size, future = self._queue.popleft()
+            trajectories.append(trajectory)
+            futures.append(future)
+            room -= size
+        return trajectories, futures
+
+    async def _grade_batch(self, trajectories: list[Trajectory]) -> list[Outcome]:
+        outcomes = await self._call(trajectories)
+        # A replica of an older release lacks rules that another may have.
+        for _ in range(2 * len(self._replicas.known) + 1):
+            lacking = [at for at, outcome in enumerate(outcomes) if isinstance(outcome, UnknownTask | UnknownVersion)]
+            if not lacking:
+                break
+            for at, outcome in zip(lacking, await self._call([trajectories[at] for at in lacking]), strict=True):
+                outcomes[at] = outcome
+        return outcomes
+
+    async def _call(self, trajectories: list[Trajectory]) -> list[Outcome]:
+        request = GradeRequest(trajectories=trajectories)
+        replicas = self._replicas
+
+        async def attempt(channel: grpc.aio.Channel) -> GradeResponse:
+            return await GraderServiceStub(channel).Grade(request, timeout=replicas.timeout, metadata=replicas.metadata)
+
+        results = (await replicas.call(attempt)).results
+        return [result.score if result.HasField("score") else from_message(result.error) for result in results]
+
+    @staticmethod
+    def _fail(futures: Iterable["asyncio.Future[Outcome]"], error: Exception) -> None:
+        for future in futures:
+            if not future.done():
+                future.set_exception(error)
+
+
+def _summarise_requests(scores: Iterable[Score]) -> Iterator[SummariseRequest]:
+    remaining = iter(scores)
+    while batch := list(islice(remaining, _SCORES_PER_MESSAGE)):
+        request = SummariseRequest(scores=batch)
+        for score in request.scores:
+            score.ClearField("feedback")
+            score.ClearField("rewards")
+        yield request

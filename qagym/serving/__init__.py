@@ -1,0 +1,1 @@
+"""What it takes to be a program: settings, logs, metrics, a gRPC server, and worker processes."""

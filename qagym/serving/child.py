@@ -1,0 +1,89 @@
+"""A service as a child process, on a free loopback port.
+
+The child reports its ports on standard output, and stops when its standard input closes. So it does not outlive
+its parent, even one that is killed outright. It is in a session of its own, so Ctrl-C reaches only the parent.
+"""
+
+import json
+import os
+import select
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Mapping
+from functools import cached_property
+from typing import IO, Self
+
+from qagym.errors import QagymError
+
+_START_SECONDS = 3600.0  # it may have a data set to download
+_STOP_SECONDS = 5.0
+
+
+class ChildService:
+    def __init__(self, module: str, *arguments: str, env: Mapping[str, str] | None = None, quiet: bool = False) -> None:
+        """Starts `env_service` or `grader_service`. Its warnings are passed on to standard error unless `quiet`."""
+        self._module = module
+        # The parent's own settings, such as its token or QAGYM_DATASET, are not meant for the child.
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("QAGYM_")}
+        level = os.environ.get("QAGYM_LOG_LEVEL") or "warning"
+        defaults = ["--child", "--port", "0", "--drain-seconds", "0", "--log-level", level]
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, *defaults, *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=inherited | dict(env or {}),
+            start_new_session=True,
+        )
+        self.log: deque[str] = deque(maxlen=1000)  # its latest lines
+        self._quiet = quiet
+        self._relay = threading.Thread(target=self._read_log, args=[self.process.stderr], daemon=True)
+        self._relay.start()
+
+    @cached_property
+    def ports(self) -> dict[str, int]:
+        """By flag: "port", and "http-port" or "metrics-port" if they were given. Waits until it is serving."""
+        assert self.process.stdout
+        while select.select([self.process.stdout], [], [], _START_SECONDS)[0]:
+            line = self.process.stdout.readline()
+            if line.startswith(b'{"port"'):
+                ports: dict[str, int] = json.loads(line)
+                return ports
+            if not line:
+                break
+        self.stop()
+        cause = self.log[-1].removeprefix("Error: ") if self.log else f"exit status {self.process.returncode}"
+        raise QagymError(f"{self._module} did not start: {cause}")
+
+    @property
+    def address(self) -> str:
+        return f"127.0.0.1:{self.ports['port']}"
+
+    def stop(self) -> None:
+        assert self.process.stdin and self.process.stdout
+        self.process.stdin.close()
+        if "ports" not in self.__dict__:
+            self.process.terminate()  # still loading, so not yet watching its input
+        try:
+            self.process.wait(_STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+        self._relay.join(_STOP_SECONDS)
+        self.process.stdout.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.stop()
+
+    def _read_log(self, stream: IO[bytes]) -> None:
+        with stream:
+            for raw in stream:
+                line = raw.decode(errors="replace").rstrip()
+                self.log.append(line)
+                if not self._quiet and not line.startswith("Error: "):  # `ports` raises that one
+                    print(line, file=sys.stderr)

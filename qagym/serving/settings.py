@@ -1,0 +1,36 @@
+"""How a service listens."""
+
+import ipaddress
+from dataclasses import dataclass, field
+
+from qagym.access import Access
+from qagym.errors import InvalidInput
+
+
+@dataclass(frozen=True)
+class Settings:
+    host: str = "127.0.0.1"
+    port: int = 0
+    workers: int = 1
+    metrics_port: int | None = None
+    drain_seconds: float = 5.0
+    access: Access = field(default_factory=Access)
+    child: bool = False  # report the ports on standard output, and stop when standard input closes
+
+    def __post_init__(self) -> None:
+        if self.access.ca and not self.access.cert:
+            raise InvalidInput("--tls-ca asks for client certificates, which needs --tls-cert and --tls-key too")
+
+    @property
+    def loopback(self) -> bool:
+        return is_loopback(self.host)
+
+    def address(self, port: int) -> str:
+        return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
