@@ -1,0 +1,109 @@
+"""The LLM agent's settings and their flags. Every command imports this, so it imports nothing heavy."""
+
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from qagym.errors import clean_text, listed, shown
+from qagym.serving.options import option
+
+_OWN_FIELDS = ("model", "messages", "tools", "stream")
+
+
+@dataclass(frozen=True)
+class LlmSettings:
+    """What the user asked for. `target.resolve` fills in the address, model and key from the environment."""
+
+    base_url: str | None = field(default=None, repr=False)  # may hold credentials
+    model: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    system_prompt: str | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+    extra_body: dict[str, Any] = field(default_factory=dict)
+    tools: str = "auto"
+    show_rewards: bool = False
+    llm_timeout: float = 300.0  # seconds, for one request
+    llm_retries: int = 7
+
+
+def llm_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the LLM flags to a click command, which gets them as `llm: LlmSettings`."""
+
+    @wraps(command)
+    def gathered(*args: Any, **kwargs: Any) -> Any:
+        llm = LlmSettings(**{setting.name: kwargs.pop(setting.name) for setting in fields(LlmSettings)})
+        return command(*args, llm=llm, **kwargs)
+
+    decorated: Callable[..., Any] = gathered
+    for flag in reversed(_FLAGS):
+        decorated = flag(decorated)
+    return decorated
+
+
+def _text(_context: click.Context, _flag: click.Parameter, value: str | None) -> str | None:
+    if value and value.startswith("@"):
+        try:
+            value = Path(value[1:]).read_text(encoding="utf-8-sig")
+        except (OSError, ValueError) as error:
+            raise click.BadParameter(f"cannot read {shown(value[1:])} as UTF-8 text: {error}") from None
+    return clean_text(value.strip()) if value else None
+
+
+def _body(context: click.Context, flag: click.Parameter, value: str | None) -> dict[str, Any]:
+    text = _text(context, flag, value) or "{}"
+    try:
+        body = json.loads(text)
+        json.dumps(body, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        body = None
+    if not isinstance(body, dict):
+        raise click.BadParameter(f'{shown(text)} is not a JSON object, such as {{"seed": 1}}')
+    if taken := [name for name in _OWN_FIELDS if name in body]:
+        raise click.BadParameter(f"it sets {listed(taken)}; the agent sets {listed(_OWN_FIELDS)} itself")
+    return body
+
+
+def _finite(_context: click.Context, _flag: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter(f"{value} is not a finite number")
+    return value
+
+
+_FLAGS = (
+    option("--base-url", metavar="URL", help="LLM: the endpoint. Else API_BASE_URL or OPENAI_BASE_URL."),
+    option("--model", metavar="NAME", help="LLM: the model. Else MODEL_NAME or OPENAI_MODEL."),
+    option("--api-key", metavar="KEY", help="LLM: the key. Else HF_TOKEN or OPENAI_API_KEY, which `ps` does not show."),
+    option("--system-prompt", metavar="TEXT|@FILE", callback=_text, help="LLM: replaces the system message."),
+    option("--temperature", type=click.FloatRange(0), callback=_finite, help="LLM: else the endpoint's default."),
+    option("--top-p", type=click.FloatRange(0, 1), callback=_finite, help="LLM: else the endpoint's default."),
+    option("--max-tokens", type=click.IntRange(1), help="LLM: a fixed limit on each reply. Else it adapts."),
+    option("--extra-body", metavar="JSON|@FILE", callback=_body, help="LLM: more fields for every request."),
+    option(
+        "--tools",
+        type=click.Choice(["auto", "on", "off"]),
+        default=LlmSettings.tools,
+        help="LLM: offer the actions as tools. auto does so unless the reply is a plain answer.",
+    ),
+    option("--show-rewards", is_flag=True, help="LLM: tell the model each step's reward."),
+    option(
+        "--llm-timeout",
+        type=click.FloatRange(0, min_open=True),
+        callback=_finite,
+        default=LlmSettings.llm_timeout,
+        help="LLM: seconds to wait for one reply.",
+    ),
+    option(
+        "--llm-retries",
+        type=click.IntRange(0),
+        default=LlmSettings.llm_retries,
+        help="LLM: retries of one call before its episode fails.",
+    ),
+)

@@ -1,0 +1,194 @@
+"""Reads a completion into one plain chat message, and that message into actions.
+
+The actions depend on the stored message alone, so a resumed episode finds the ones that it has yet to take.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from qagym.errors import InvalidInput, clean_text, listed, shown
+from qagym.tasks import Task, to_action, unparsed
+from qagym.v1.episode_pb2 import Action
+
+Message: TypeAlias = dict[str, Any]
+
+_OPEN = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
+_CLOSE = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
+_OBJECT = re.compile(r'\{\s*"')
+_FENCED = re.compile(r"```(?:\w*\n)?(.*)```", re.DOTALL)
+_LABEL = re.compile(r"^[ *#]*(?:final )?answer[ *]*:", re.IGNORECASE | re.MULTILINE)
+_FALSE_STARTS = 200  # bounds the work on a reply that is all braces
+_DECODER = json.JSONDecoder(strict=False)  # models put raw line breaks in strings
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: Message
+    reasoning: str
+    finish_reason: object
+    prompt_tokens: int | None
+    completion_tokens: int | None
+
+    @property
+    def empty(self) -> bool:
+        return not self.message["content"] and "tool_calls" not in self.message
+
+    @property
+    def cut_off(self) -> bool:
+        return self.finish_reason == "length"
+
+
+def read_completion(body: Any, turn: int) -> Reply | None:
+    """None if the body holds no message. `turn` names the tool calls that came without an id."""
+    match body:
+        case {"choices": [{"message": dict(sent)} as choice, *_]} if not (body.get("error") or choice.get("error")):
+            pass
+        case _:
+            return None
+    thought, content = _split_thought(_text(sent.get("content")) or _text(sent.get("refusal")))
+    message: Message = {"role": "assistant", "content": content}
+    calls: dict[str, Message] = {}
+    for position, call in enumerate(sent["tool_calls"] if isinstance(sent.get("tool_calls"), list) else []):
+        match call:
+            case {"function": {"name": str(name)} as function}:
+                call_id = _text(call.get("id"))
+                if not call_id or call_id in calls:
+                    call_id = f"c{turn:04}{position:04}"  # Mistral wants nine letters and digits
+                arguments = function.get("arguments") or "{}"
+                text = clean_text(arguments) if isinstance(arguments, str) else json.dumps(arguments)
+                called = {"name": clean_text(name), "arguments": text}
+                calls[call_id] = {**call, "id": call_id, "type": "function", "function": called}
+    if calls:
+        # Gemini wants the signature in `extra_content` back with each call.
+        kept = ("id", "type", "function", "extra_content")
+        message["tool_calls"] = [{name: call[name] for name in kept if name in call} for call in calls.values()]
+    usage = body["usage"] if isinstance(body.get("usage"), dict) else {}
+    prompt, completion = (n if type(n := usage.get(f"{s}_tokens")) is int else None for s in ("prompt", "completion"))
+    reasoning = _text(sent.get("reasoning_content")) or _text(sent.get("reasoning")) or thought
+    return Reply(message, reasoning.strip(), choice.get("finish_reason"), prompt, completion)
+
+
+def plain_field(task: Task) -> str | None:
+    """The field that a bare text reply fills, if the task's only action is one string."""
+    if len(task.action_types) == 1 and list(task.action_types[0].fields.values()) == [("string", False)]:
+        return next(iter(task.action_types[0].fields))
+    return None
+
+
+def actions_in(task: Task, message: Message) -> list[Action]:
+    """At least one, and one for each tool call. What cannot be read is an unparsed action."""
+    if "tool_calls" in message:
+        return [_called(task, call) for call in message["tool_calls"]]
+    text = message["content"]
+    if not text:
+        return [unparsed("", "the reply was empty")]
+    found: list[Action] = []
+    for value in _objects(text):
+        for fields in _action_dicts(task, value):
+            action = _action(task, fields, text)
+            if action not in found[-1:]:  # a model often says what it will do, then does it
+                found.append(action)
+    if found:
+        return found[-1:] if task.max_steps == 1 else found
+    if (field := plain_field(task)) and not _OBJECT.match(answer := _bare(text)):
+        if not answer:
+            return [unparsed(text, "the reply holds no answer")]
+        return [_action(task, {"action_type": task.action_types[0].name, field: answer}, text)]
+    if not field and not (action := to_action(task, text)).HasField("unparsed"):
+        return [action]
+    names = listed([kind.name for kind in task.action_types])
+    return [unparsed(text, f"the reply holds no action; send a whole JSON object with an action_type ({names})")]
+
+
+def arguments_of(call: Message) -> dict[str, Any] | None:
+    return _as_object(call["function"]["arguments"])
+
+
+def _as_object(value: object) -> dict[str, Any] | None:
+    try:
+        for _ in range(2):  # some servers encode arguments twice
+            value = _DECODER.decode(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _called(task: Task, call: Message) -> Action:
+    name, text = call["function"]["name"], call["function"]["arguments"]
+    arguments = arguments_of(call)
+    if arguments is None:
+        return unparsed(f"{name}({text})", f"the arguments of {shown(name)} are not a JSON object")
+    return _action(task, {**arguments, "action_type": name}, f"{name}({text})")
+
+
+def _action(task: Task, fields: dict[str, Any], raw: str) -> Action:
+    for kind in task.action_types:
+        if kind.name == fields["action_type"]:
+            missing = [name for name in kind.fields if name not in fields and name not in kind.optional]
+            if not missing:  # then any other key is a remark, such as "reasoning", and not a misspelt field
+                fields = {name: value for name, value in fields.items() if name in (*kind.fields, "action_type")}
+    if field := plain_field(task):
+        if fields.get(field) is None:  # read as an empty answer, it could earn the reward for abstaining
+            return unparsed(raw, f"the reply gives no {field}")
+        if type(fields[field]) in (int, float):
+            fields = {**fields, field: str(fields[field])}
+    try:
+        return task.action(fields)
+    except InvalidInput as error:
+        return unparsed(raw, str(error))
+
+
+def _action_dicts(task: Task, value: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Our own form, a tool call written out as text, the fields of a task's only action, or a wrapper of these."""
+    match value:
+        case {"action_type": _}:
+            yield value
+        case {"name": str(name), "arguments": arguments} | {"name": str(name), "parameters": arguments}:
+            yield {**(_as_object(arguments) or {}), "action_type": name}
+        case {"action": str(name)}:
+            yield {**{key: item for key, item in value.items() if key != "action"}, "action_type": name}
+        case _ if len(task.action_types) == 1 and value.keys() & task.action_types[0].fields.keys():
+            yield {**value, "action_type": task.action_types[0].name}
+        case _:
+            for inner in value.values():
+                for item in inner if isinstance(inner, list) else [inner]:
+                    if isinstance(item, dict) and item.keys() & {"action_type", "name"}:
+                        yield from _action_dicts(task, item)
+
+
+def _objects(text: str) -> Iterator[dict[str, Any]]:
+    position = false_starts = 0
+    while false_starts < _FALSE_STARTS and (start := _OBJECT.search(text, position)):
+        try:
+            value, position = _DECODER.raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            position, false_starts = start.end(), false_starts + 1
+        else:
+            yield value
+
+
+def _bare(text: str) -> str:
+    """A plain answer without its fence, its "Answer:" label or its emphasis."""
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
+    text = text.removeprefix("```json")  # a fence that was cut off
+    *before, last = _LABEL.split(text)
+    return (last.strip(" *\n").partition("\n")[0] if before else text).strip().removeprefix("**").removesuffix("**")
+
+
+def _split_thought(content: str) -> tuple[str, str]:
+    """Some templates open the block in the prompt, and a reply that is cut off never closes it."""
+    *thoughts, rest = _CLOSE.split(content)
+    said, *unfinished = _OPEN.split(rest)
+    if thoughts and not said.strip() and _OPEN.search(thoughts[0]):
+        said, thoughts[0] = _OPEN.split(thoughts[0], maxsplit=1)
+    return "\n".join(_OPEN.sub("", part).strip() for part in thoughts + unfinished), said.strip()
+
+
+def _text(content: object) -> str:
+    if isinstance(content, list):
+        content = "".join(p["text"] for p in content if isinstance(p, dict) and isinstance(p.get("text"), str))
+    return clean_text(content) if isinstance(content, str) else ""

@@ -1,0 +1,111 @@
+"""Which address, model and key a run uses, and how the key is kept out of everything else.
+
+A key from the environment belongs to its provider. HF_TOKEN never goes to OpenAI and OPENAI_API_KEY never goes to
+Hugging Face, whichever variable named the address. Only `--api-key` goes wherever the user points it.
+"""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult, parse_qsl, quote_plus, unquote, urlsplit
+
+from agent_runner.agents.agent import Misconfigured
+from agent_runner.agents.llm.options import LlmSettings
+
+HUGGING_FACE_URL = "https://router.huggingface.co/v1"
+OPENAI_URL = "https://api.openai.com/v1"
+DEFAULT_MODEL = "Qwen/Qwen2.5-72B-Instruct"
+
+_HUGGING_FACE_DOMAINS = ("huggingface.co", "hf.co", "huggingface.cloud", "hf.space")
+_OPENAI_DOMAINS = ("openai.com", "openai.azure.com")
+
+
+@dataclass(frozen=True)
+class Target:
+    url: str  # without credentials or query, so it is safe to show and store
+    model: str
+    key_source: str | None  # the flag or variable that gave the key
+    openai_variables: bool  # whether OPENAI_ORG_ID and its like were meant for this address
+    authorization: str | None = field(repr=False)
+    query: Mapping[str, str] = field(repr=False)
+    secrets: tuple[str, ...] = field(repr=False)
+
+    def scrub(self, text: str, shortest: int = 4) -> str:
+        """`text` without the secrets, which servers and proxies like to quote."""
+        for secret in self.secrets:
+            if len(secret) >= shortest:
+                text = text.replace(secret, "[hidden]")
+        return text
+
+
+def resolve(llm: LlmSettings, environ: Mapping[str, str]) -> Target:
+    """Flags come before variables, and an empty value counts as unset, since Compose passes those."""
+    flags = {"--base-url": llm.base_url, "--model": llm.model, "--api-key": llm.api_key}
+    given = {name: value.strip() for name, value in {**environ, **flags}.items() if value and value.strip()}
+
+    def first(*names: str) -> str | None:
+        return next((name for name in names if name in given), None)
+
+    url_source = first("--base-url", "API_BASE_URL", "OPENAI_BASE_URL", "OPENAI_API_BASE")
+    only_openai = first("--api-key", "HF_TOKEN", "OPENAI_API_KEY") == "OPENAI_API_KEY"
+    default_url = OPENAI_URL if only_openai else HUGGING_FACE_URL
+    parts = _split(given[url_source], url_source) if url_source else urlsplit(default_url)
+    path = parts.path.rstrip("/").removesuffix("/chat/completions")
+    url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+
+    at_openai = _within(parts, _OPENAI_DOMAINS)
+    at_hugging_face = _within(parts, _HUGGING_FACE_DOMAINS)
+    openai_variables = not at_hugging_face and (at_openai or (url_source or "").startswith("OPENAI_"))
+    variables = ["OPENAI_API_KEY"] if openai_variables else ["HF_TOKEN"]
+    if not openai_variables and not at_hugging_face:
+        variables.append("OPENAI_API_KEY")
+    key_source = first("--api-key", *variables)
+    if not key_source and url in (HUGGING_FACE_URL, OPENAI_URL):
+        raise Misconfigured(f"{url} needs a key; set {variables[0]}, or set API_BASE_URL to another endpoint")
+    model_source = first("--model", "MODEL_NAME", "OPENAI_MODEL")
+    if not model_source and url == OPENAI_URL:
+        raise Misconfigured(
+            f"{url} has no default model; set MODEL_NAME or --model, or set HF_TOKEN to use {HUGGING_FACE_URL}"
+        )
+
+    query = dict(parse_qsl(parts.query))
+    secrets = [*query.values(), *map(quote_plus, query.values())]
+    authorization = None
+    if parts.username or parts.password:
+        password = parts.password or ""
+        login = b64encode(f"{unquote(parts.username or '')}:{unquote(password)}".encode()).decode()
+        secrets += [login, password or parts.username or "", unquote(password)]
+        authorization, key_source = f"Basic {login}", f"the credentials in {url_source}"
+    elif key_source:
+        key = given[key_source]
+        if not (key.isascii() and key.isprintable()):
+            raise Misconfigured(f"{key_source} holds a line break or a character outside ASCII; paste the key again")
+        secrets.append(key)
+        authorization = f"Bearer {key}"
+    return Target(
+        url=url,
+        model=given[model_source] if model_source else DEFAULT_MODEL,
+        key_source=key_source,
+        openai_variables=openai_variables,
+        authorization=authorization,
+        query=query,
+        secrets=tuple(sorted(secrets, key=len, reverse=True)),
+    )
+
+
+def _split(url: str, source: str) -> SplitResult:
+    try:
+        parts = urlsplit(url)
+        # An "@" after the host means that a password with a "/", "?" or "#" in it was read as the host.
+        stray = "@" in parts.path.replace("/@", "/") + parts.query + parts.fragment
+        plain = url.isprintable() and " " not in url
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and plain and not stray:
+            return parts
+    except ValueError:
+        pass
+    # The value is not shown, because there is no telling which part of a broken URL is secret.
+    raise Misconfigured(f"{source} is not a URL like http://localhost:8000/v1; percent-encode any password in it")
+
+
+def _within(parts: SplitResult, domains: tuple[str, ...]) -> bool:
+    return f".{parts.hostname}".rstrip(".").endswith(tuple(f".{domain}" for domain in domains))

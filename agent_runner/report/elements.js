@@ -1,0 +1,47 @@
+/* The parts that every view is built from. A run's text reaches the page only as a text node. */
+
+const byId = (id) => document.getElementById(id);
+
+/** el("td.number", ...children): an element with classes. A child that is null, undefined or false is left out. */
+function el(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes.filter(Boolean));
+  element.append(...children.flat().filter((child) => child !== null && child !== undefined && child !== false));
+  return element;
+}
+
+function withProperties(element, properties) {
+  return Object.assign(element, properties);
+}
+
+const whole = (number) => number.toLocaleString("en-US");
+const fixed = (number, digits = 3) => (typeof number === "number" ? number.toFixed(digits) : "–");
+const signed = (number) => (number > 0 ? "+" : "") + fixed(number);
+const words = (name) => name.replaceAll("_", " ");
+const tone = (score) => (score === null ? "muted" : score >= 0.995 ? "good" : score > 0 ? "warn" : "bad");
+
+/** Pairs of a name and a value, as the children of a <dl>. */
+function figures(pairs) {
+  return pairs.filter(Boolean).map(([name, value]) => el("div", el("dt", name), el("dd", value)));
+}
+
+function metric(name, value) {
+  const percent = name === "exact_match" || name === "f1"; // the official metrics, in 0..100
+  return [name === "f1" ? "F1" : words(name), fixed(value, percent ? 1 : 3)];
+}
+
+function folded(title, text) {
+  return el("details", el("summary", title), el("pre", text));
+}
+
+/** The text that page.py packed into an element. */
+async function unpack(element) {
+  const binary = atob(element.textContent);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  const stream = new DecompressionStream("deflate");
+  const writer = stream.writable.getWriter();
+  writer.write(bytes).then(() => writer.close()).catch(() => {}); // the reader reports a fault
+  return new Response(stream.readable).text();
+}

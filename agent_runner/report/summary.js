@@ -1,0 +1,89 @@
+/* The top of the page: what was run, and each task's score with its interval and its spread. */
+
+const BINS = 10;
+const OWN_COLUMNS = new Set(["episodes", "failed", "ungraded", "mean_score"]);
+
+function showHeader(run, rows) {
+  const settings = run.settings ?? {};
+  const groups = [settings, ...Object.values(settings)];
+  const model = groups.map((group) => group?.model).find((name) => typeof name === "string");
+  const name = model ?? (typeof settings.agent === "string" ? settings.agent : "Run");
+  document.title = `${name} · qagym report`;
+  byId("title").replaceChildren(name, " ", el("small.muted", run.run_id));
+  const total = (count) => rows.reduce((sum, row) => sum + count(row), 0);
+  const ungraded = total((row) => row.status === "ungraded");
+  const tokens = total((row) => row.tokens ?? 0);
+  byId("totals").append(
+    ...figures([
+      ["episodes", whole(rows.length)],
+      ["failed", whole(total((row) => row.status === "failed"))],
+      ungraded && ["ungraded", whole(ungraded)],
+      ["invalid steps", whole(total((row) => row.invalid))],
+      tokens && ["tokens", whole(tokens)],
+    ]),
+  );
+  byId("settings").append(el("pre", JSON.stringify(run, null, 2)));
+}
+
+function showSummary(summary, rows) {
+  const spreads = new Map();
+  for (const { task, score } of rows) {
+    if (!spreads.has(task)) spreads.set(task, Array(BINS).fill(0));
+    if (score !== null) spreads.get(task)[Math.min(BINS - 1, Math.floor(score * BINS))]++;
+  }
+  const axis = el("div.axis", [0, 0.25, 0.5, 0.75, 1].map((mark) => at(el("span", mark), mark)));
+  const head = el(
+    "tr",
+    el("th", "Task"),
+    el("th.number", "Episodes"),
+    el("th.number", "Mean score"),
+    el("th", "95% interval"),
+    el("th.wide", axis),
+    el("th", "Spread"),
+    el("th", "Grade"),
+    el("th", "Metrics"),
+  );
+  const lines = Object.entries(summary.tasks ?? {}).map(([name, task]) => taskLine(name, task, spreads.get(name)));
+  byId("summary").append(el("table", el("thead", head), el("tbody", lines)));
+}
+
+function taskLine(name, task, spread = []) {
+  const metrics = Object.entries({ ...task, ...task.metrics })
+    .filter(([key, value]) => typeof value === "number" && !OWN_COLUMNS.has(key))
+    .map(([key, value]) => metric(key, value));
+  const verdict = task.passed ? "good" : "bad";
+  const grade = task.grade ? [el(`span.pill.${verdict}`, task.grade), task.passed ? " pass" : " fail"] : "–";
+  return el(
+    "tr",
+    el("th", name),
+    el("td.number", task.failed ? el("span.bad", `${whole(task.failed)} failed of `) : null, whole(task.episodes)),
+    el("td.number", el("strong", fixed(task.mean_score))),
+    el("td.muted", task.ci95 ? `${fixed(task.ci95[0])} – ${fixed(task.ci95[1])}` : "–"),
+    el("td", intervalPlot(task.mean_score, task.ci95)),
+    el("td", histogram(spread)),
+    el("td.muted", grade),
+    el("td", el("dl.inline", figures(metrics))),
+  );
+}
+
+function at(element, from, to = from) {
+  element.style.left = `${100 * from}%`;
+  if (to !== from) element.style.width = `${100 * (to - from)}%`;
+  return element;
+}
+
+function intervalPlot(mean, interval) {
+  const range = interval && at(el("span.interval"), Math.max(0, interval[0]), Math.min(1, interval[1]));
+  return el("div.plot", range, typeof mean === "number" && at(el("span.mean"), mean));
+}
+
+function histogram(counts) {
+  const most = Math.max(1, ...counts);
+  const bars = counts.map((count, bin) => {
+    const title = `${whole(count)} scored ${bin / BINS} to ${(bin + 1) / BINS}`;
+    const bar = withProperties(el(count ? "span.filled" : "span"), { title });
+    bar.style.height = `${(100 * count) / most}%`;
+    return bar;
+  });
+  return el("div.histogram", bars);
+}
