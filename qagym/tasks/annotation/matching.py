@@ -1,0 +1,130 @@
+"""Matches annotations to true objects, and gives the quality of the result.
+
+An annotation and an object of one scene may pair up if their IoU is 0.3 or more. The matching maximises the sum
+of 0.4 IoU + 0.3 if the classes agree + 0.3; among equals, the number of pairs; then the number that agree.
+All three are packed into one integer weight. So the best total is one exact number, whichever matching
+reaches it, and every part of the quality unpacks from it: neither order nor the solver can change a score.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+Box: TypeAlias = tuple[float, float, float, float, str, int]
+"""x, y, w and h as fractions of the image, then the class and the scene."""
+
+Pair: TypeAlias = tuple[int, int, int]
+"""A weight, an object's position in its scene, and an annotation's id."""
+
+_Corners: TypeAlias = tuple[float, float, float, float, str]
+
+_UNIT = 1_000_000  # IoU is counted in millionths
+_THRESHOLD = 300_000
+_RADIX = 512  # above any count of pairs, and small enough that a total is exact in the solver's doubles
+_PER_IOU = 4 * _RADIX**2
+_PER_PAIR = 3 * _UNIT * _RADIX**2 + _RADIX
+_PER_AGREEMENT = 3 * _UNIT * _RADIX**2 + 1
+
+
+class Parts(NamedTuple):
+    objects: int
+    annotations: int
+    matched: int
+    right_class: int
+    iou: float  # summed over the pairs
+
+
+class Matching:
+    """The annotations as they stand. A change looks again at one annotation's pairs and one scene's total."""
+
+    __slots__ = ("_object_count", "_objects", "_pairs", "_totals", "annotations")
+
+    def __init__(self, scenes: int, truth: Iterable[Box], annotations: dict[int, Box]) -> None:
+        self.annotations = annotations
+        objects: list[list[_Corners]] = [[] for _ in range(scenes)]
+        for x, y, w, h, label, scene in truth:
+            objects[scene].append((x, y, x + w, y + h, label))
+        pairs: list[list[Pair]] = [[] for _ in range(scenes)]
+        for annotation_id, box in annotations.items():
+            _add_pairs(pairs[box[5]], objects[box[5]], annotation_id, box)
+        self._objects = objects
+        self._object_count = sum(map(len, objects))
+        self._pairs = pairs
+        self._totals = list(map(best_total, pairs))
+
+    def put(self, annotation_id: int, box: Box) -> None:
+        """Adds or replaces an annotation, which stays in its scene."""
+        self.annotations[annotation_id] = box
+        scene = box[5]
+        self._pairs[scene] = pairs = [pair for pair in self._pairs[scene] if pair[2] != annotation_id]
+        _add_pairs(pairs, self._objects[scene], annotation_id, box)
+        self._totals[scene] = best_total(pairs)
+
+    def remove(self, annotation_id: int) -> None:
+        scene = self.annotations.pop(annotation_id)[5]
+        self._pairs[scene] = pairs = [pair for pair in self._pairs[scene] if pair[2] != annotation_id]
+        self._totals[scene] = best_total(pairs)
+
+    def parts(self) -> Parts:
+        return Parts(self._object_count, len(self.annotations), *_unpack(sum(self._totals)))
+
+    def quality(self) -> float:
+        matched, right_class, iou = _unpack(sum(self._totals))
+        if not matched:
+            return 0.0
+        # In hundredths, so that a perfect set comes to exactly 1.
+        over_objects = (40 * iou + 30 * right_class + 15 * matched) / self._object_count
+        return (over_objects + 15 * matched / len(self.annotations)) / 100
+
+
+def best_total(pairs: list[Pair]) -> int:
+    """As `solve`, but quick when no two objects like the same annotation best, since each can then have its way."""
+    pairs.sort(reverse=True)
+    total = served = 0
+    taken = set()
+    for weight, position, annotation_id in pairs:
+        if not served >> position & 1:
+            if annotation_id in taken:
+                return solve(pairs)
+            served |= 1 << position
+            taken.add(annotation_id)
+            total += weight
+    return total
+
+
+def solve(pairs: list[Pair]) -> int:
+    """The greatest total weight of pairs that share no object and no annotation."""
+    import numpy as np
+    from scipy.optimize import linear_sum_assignment
+
+    if not pairs:
+        return 0
+    weights, positions, ids = np.array(pairs, dtype=np.int64).T
+    columns = np.unique(ids, return_inverse=True)[1]
+    matrix = np.zeros((positions.max() + 1, columns.max() + 1), dtype=np.int64)
+    matrix[positions, columns] = weights
+    return int(matrix[linear_sum_assignment(matrix, maximize=True)].sum())
+
+
+def _add_pairs(pairs: list[Pair], objects: list[_Corners], annotation_id: int, box: Box) -> None:
+    left, top, w, h, label, _ = box
+    right = left + w
+    bottom = top + h
+    position = -1
+    for true_left, true_top, true_right, true_bottom, true_label in objects:
+        position += 1  # noqa: SIM113 (the hottest loop of the rules, and enumerate costs a third more)
+        if true_left < right and left < true_right and true_top < bottom and top < true_bottom:
+            across = (right if right < true_right else true_right) - (left if left > true_left else true_left)
+            down = (bottom if bottom < true_bottom else true_bottom) - (top if top > true_top else true_top)
+            shared = across * down
+            areas = (right - left) * (bottom - top) + (true_right - true_left) * (true_bottom - true_top)
+            iou = int(shared / (areas - shared) * 1e6 + 0.5)
+            if iou >= _THRESHOLD:
+                base = _PER_PAIR + _PER_AGREEMENT if label == true_label else _PER_PAIR
+                pairs.append((iou * _PER_IOU + base, position, annotation_id))
+
+
+def _unpack(total: int) -> tuple[int, int, float]:
+    """A total weight's pairs, agreements and summed IoU."""
+    right_class = total % _RADIX
+    matched = total // _RADIX % _RADIX
+    return matched, right_class, (total - matched * _PER_PAIR - right_class * _PER_AGREEMENT) / (_PER_IOU * _UNIT)

@@ -1,0 +1,149 @@
+"""One annotation problem being played: the five actions, their rewards, and the parts of the score."""
+
+from qagym.errors import InvalidAction, listed, shown
+from qagym.tasks.actions import ActionType
+from qagym.tasks.annotation import wire
+from qagym.tasks.annotation.checks import read_box
+from qagym.tasks.annotation.matching import Matching
+from qagym.tasks.task import Assessment, State
+from qagym.v1 import annotation_pb2 as pb
+from qagym.v1.episode_pb2 import Action, Observation
+
+_ID = "The id of an existing annotation."
+_BOX = "[x, y, w, h]: the top left corner, width and height, as fractions of the image in 0..1, not pixels."
+_CLASS = "One of the available classes, spelt exactly."
+ACTION_TYPES = (
+    ActionType(
+        "adjust_bbox",
+        pb.AdjustBbox,
+        "Move or resize an annotation whose box does not fit its object. Its class stays.",
+        {"annotation_id": _ID, "new_bbox": _BOX},
+    ),
+    ActionType(
+        "change_class",
+        pb.ChangeClass,
+        "Relabel an annotation that has the wrong class. Its box stays.",
+        {"annotation_id": _ID, "new_class": _CLASS},
+    ),
+    ActionType(
+        "add_annotation",
+        pb.AddAnnotation,
+        "Annotate a described object that has no annotation.",
+        {"new_bbox": _BOX, "new_class": _CLASS, "scene_id": "The scene that holds the object; 0 if left out."},
+        optional=("scene_id",),
+    ),
+    ActionType(
+        "remove_annotation",
+        pb.RemoveAnnotation,
+        "Delete an annotation that marks no described object, or that repeats another.",
+        {"annotation_id": _ID},
+    ),
+    ActionType("submit", pb.Submit, "Finish the review. The annotations are scored as they stand."),
+)
+
+
+class Review(State):
+    __slots__ = ("_changed_id", "_initial", "_initial_quality", "_matching", "_next_id", "_quality", "terminated")
+
+    def __init__(self, initial: pb.AnnotationObservation, matching: Matching) -> None:
+        self._initial = initial  # a part of the problem, not a copy
+        self._matching = matching
+        self._initial_quality = self._quality = matching.quality()
+        self._next_id = max(matching.annotations, default=-1) + 1
+        self._changed_id: int | None = None
+        self.terminated = False
+
+    def apply(self, action: Action) -> float:
+        matching = self._matching
+        kind = action.WhichOneof("kind")
+        if kind == "adjust_bbox":
+            adjust = action.adjust_bbox
+            annotation_id = self._known_id(adjust)
+            box = matching.annotations[annotation_id]
+            matching.put(annotation_id, read_box(adjust.new_bbox[:], box[4], box[5]))
+        elif kind == "change_class":
+            change = action.change_class
+            annotation_id = self._known_id(change)
+            x, y, w, h, _, scene = matching.annotations[annotation_id]
+            matching.put(annotation_id, (x, y, w, h, self._known_class(change.new_class), scene))
+        elif kind == "add_annotation":
+            add = action.add_annotation
+            annotation_id = self._next_id
+            label, scene = self._known_class(add.new_class), self._known_scene(add.scene_id)
+            matching.put(annotation_id, read_box(add.new_bbox[:], label, scene))
+            self._next_id += 1
+        elif kind == "remove_annotation":
+            annotation_id = self._known_id(action.remove_annotation)
+            matching.remove(annotation_id)
+        elif kind == "submit":
+            self.terminated = True
+            return 0.0
+        else:
+            found = f"{kind} is not an action of this task" if kind else "the action is empty"
+            raise InvalidAction(f"{found}; use one of {listed([known.name for known in ACTION_TYPES])}")
+        self._changed_id = annotation_id
+        before = self._quality
+        self._quality = after = matching.quality()
+        return (after - before) / (1.0 - self._initial_quality)
+
+    def observe(self, out: Observation) -> None:
+        whole = out.annotation
+        whole.CopyFrom(self._initial)
+        if self._changed_id is not None:
+            whole.ClearField("annotations")
+            wire.write_annotations(whole, self._matching.annotations.items())
+
+    def observe_changes(self, out: Observation) -> None:
+        annotation_id = self._changed_id
+        if annotation_id is None or self.terminated:
+            return
+        box = self._matching.annotations.get(annotation_id)
+        if box is None:
+            out.annotation_changes.removed_ids.append(annotation_id)
+        else:
+            wire.write_change(out.annotation_changes, annotation_id, box)
+
+    def raw_score(self) -> float:
+        return (self._quality - self._initial_quality) / (1.0 - self._initial_quality)
+
+    def assess(self) -> Assessment:
+        objects, annotations, matched, right_class, iou = self._matching.parts()
+        metrics = {
+            "initial_quality": self._initial_quality,
+            "final_quality": self._quality,
+            "mean_iou": iou / objects,
+            "class_accuracy": right_class / objects,
+            "precision": matched / annotations if annotations else 0.0,
+            "recall": matched / objects,
+        }
+        fit = f", and {iou / matched:.3f} over those found" if 0 < matched < objects else ""
+        feedback = (
+            f"Quality went from {self._initial_quality:.3f} to {self._quality:.3f}. "
+            f"Boxes: mean IoU {iou / objects:.3f}{fit}. "
+            f"Classes: {right_class} right, {matched - right_class} wrong. "
+            f"Recall: {matched} of {objects} objects found, {objects - matched} missing. "
+            f"Precision: {matched} of {annotations} annotations mark an object, "
+            f"{annotations - matched} spurious, repeated or too far off."
+        )
+        return Assessment(metrics, feedback)
+
+    def _known_id(self, action: pb.AdjustBbox | pb.ChangeClass | pb.RemoveAnnotation) -> int:
+        annotation_id = action.annotation_id
+        annotations = self._matching.annotations
+        if not annotation_id and not action.HasField("annotation_id"):
+            raise InvalidAction(f"annotation_id is missing; the ids are {listed(annotations, 80)}")
+        if annotation_id not in annotations:
+            raise InvalidAction(f"there is no annotation {annotation_id}; the ids are {listed(annotations, 80)}")
+        return annotation_id
+
+    def _known_class(self, label: str) -> str:
+        classes = self._initial.available_classes
+        if label not in classes:
+            found = f"there is no class {shown(label)}" if label else "new_class is missing"
+            raise InvalidAction(f"{found}; available_classes has {listed([shown(name) for name in classes])}")
+        return label
+
+    def _known_scene(self, scene: int) -> int:
+        if scene and scene >= len(self._initial.scenes):
+            raise InvalidAction(f"there is no scene {scene}; the scenes are {listed(range(len(self._initial.scenes)))}")
+        return scene
