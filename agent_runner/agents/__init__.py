@@ -1,0 +1,45 @@
+"""The agents that `--agent` can name. Each is imported only when it is chosen."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent_runner.agents.agent import Agent
+from qagym.errors import InvalidInput, shown
+
+if TYPE_CHECKING:
+    from agent_runner.agents.llm.options import LlmSettings
+
+FORMS = "baseline, llm, hf:MODEL, answers:FILE, FILE.py:Class or module:Class"
+
+
+def make_agent(spec: str, llm: "LlmSettings") -> Agent:
+    kind, _, rest = spec.partition(":")
+    if spec == "baseline":
+        from agent_runner.agents.baseline import BaselineAgent
+
+        return BaselineAgent()
+    if spec == "llm":
+        from agent_runner.agents.llm.agent import LlmAgent
+
+        return LlmAgent(llm)
+    if kind == "hf" and rest:
+        from agent_runner.agents.extractive import ExtractiveAgent
+
+        return ExtractiveAgent(rest)
+    if kind == "answers" and rest:
+        from agent_runner.agents.answers import AnswersAgent
+
+        return AnswersAgent(Path(rest).expanduser())
+    place, _, name = spec.rpartition(":")
+    if place and name.isidentifier():
+        from agent_runner.agents.user_class import UserClassAgent
+
+        return UserClassAgent(place, name)
+    raise InvalidInput(f"--agent is {shown(spec)}; give {FORMS}")
+
+
+def agent_name(spec: str) -> str:
+    """`spec` without its folders. A run knows a file by its content, so it can resume after the file has moved."""
+    if spec.startswith("answers:"):
+        return f"answers:{Path(spec.removeprefix('answers:')).name}"
+    return spec if spec.startswith("hf:") else Path(spec).name

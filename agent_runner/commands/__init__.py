@@ -1,0 +1,1 @@
+"""One module for each subcommand of `qagym`, each with a click command named `command`."""

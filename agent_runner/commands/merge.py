@@ -1,0 +1,76 @@
+"""`qagym merge`: joins the shards of a run into the run that one runner would have made."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from agent_runner import results
+from agent_runner.commands import options
+from agent_runner.runs import folder
+from agent_runner.runs.folder import Run
+from agent_runner.runs.manifest import differences, new_manifest, new_run_id
+from agent_runner.terminal import claim_stdout, counted, say
+from qagym.errors import InvalidInput, listed
+
+_MISSING_SHOWN = 20
+
+
+@click.command("merge")
+@click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="SHARD...")
+@options.out_option
+@options.json_option
+@options.gate_option
+def command(paths: Sequence[Path], out: Path | None, as_json: bool, fail_under: float | None) -> None:
+    """Join the shards of a run into a new folder. Name each shard's folder, or the folder that holds them."""
+    json_out = claim_stdout() if as_json else None
+    run_id = new_run_id()
+    path = out or folder.default_path(run_id)
+    with ExitStack() as stack:
+        shards = _in_order([stack.enter_context(folder.read_run(found)) for given in paths for found in _runs(given)])
+        first = shards[0].manifest
+        origin = [shard.manifest["run_id"] for shard in shards]
+        manifest = new_manifest(run_id, first["settings"] | {"shard": None}, first, merged_from=origin)
+        stack.enter_context(folder.claim(path, resume=False))
+        run = stack.enter_context(folder.write_run(path, manifest))
+        for number, shard in enumerate(shards):
+            log = shard.log
+            for position in log.recorded():
+                run.log.append(position * len(shards) + number, log.status(position), log.raw(position))
+            if not log.finished:
+                lacking = counted(len(log.plan) - log.counts["graded"], "episode")
+                say(f"Shard {log.plan.shard} in {shard.path} is unfinished: {lacking} not graded.")
+        summary = results.conclude(run, None)
+        results.show(run, summary, json_out)
+    sys.exit(results.exit_code(summary, fail_under))
+
+
+def _runs(given: Path) -> list[Path]:
+    return [given] if folder.is_run(given) else folder.runs_inside(given) or [given]
+
+
+def _in_order(runs: Sequence[Run]) -> list[Run]:
+    """Each shard of one run, exactly once. Most of the folders decide which run that is."""
+
+    def mismatches(run: Run, other: Run) -> list[str]:
+        shard, others = run.log.plan.shard, other.log.plan.shard
+        count = [f"shard is {shard}, not one of {others.of}"] if shard.of != others.of else []
+        return count + differences(run.manifest, other.manifest, ignore=("shard",))
+
+    usual = next((run for run in runs if sum(not mismatches(other, run) for other in runs) * 2 > len(runs)), runs[0])
+    foreign = [f"{run.path}, whose {'; '.join(found)}" for run in runs if (found := mismatches(run, usual))]
+    if foreign:
+        raise InvalidInput("\n  ".join([f"these are not shards of the same run as {usual.path}:", *foreign]))
+    by_number: dict[int, Run] = {}
+    for run in runs:
+        shard = run.log.plan.shard
+        if (twin := by_number.setdefault(shard.number, run)) is not run:
+            raise InvalidInput(f"{twin.path} and {run.path} are both shard {shard}; give each shard once")
+    total = usual.log.plan.shard.of
+    if lacking := total - len(by_number):
+        missing = islice((f"{number}/{total}" for number in range(total) if number not in by_number), _MISSING_SHOWN)
+        raise InvalidInput(f"{counted(lacking, 'shard')} of {total} missing: {listed(list(missing))}; give them all")
+    return [by_number[number] for number in range(total)]

@@ -1,0 +1,49 @@
+"""Flags that several subcommands share."""
+
+import math
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from agent_runner.services import Reach
+from qagym.client import Access
+from qagym.serving.logs import LEVELS, configure_logs
+from qagym.serving.options import client_access_options, option
+
+Command = Callable[..., Any]
+
+PATH = click.Path(path_type=Path)
+
+
+class Number(click.FloatRange):
+    """NaN passes every check of a range, and would then pass every gate."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return self.fail(f"{value} is not a number", param, ctx) if math.isnan(number) else number
+
+
+env_option = option("--env", metavar="HOST:PORT", help="A running env service. Else one is started.")
+grader_option = option("--grader", metavar="HOST:PORT", help="A running grader. Else one is started.")
+out_option = option("--out", type=PATH, metavar="DIR", help="The run folder to write. Else a new one under runs/.")
+json_option = option("--json", "as_json", is_flag=True, help="Put the result alone on standard output, as JSON.")
+gate_option = option(
+    "--fail-under", type=Number(0, 1), metavar="SCORE", help="Exit 1 if any task's mean score is below this."
+)
+
+
+def reach_options(command: Command) -> Command:
+    """Adds the flags for talking to services, and passes them on as `reach`."""
+
+    @option("--patience", default=60.0, type=Number(0), metavar="SECONDS", help="How long to wait for a service.")
+    @client_access_options
+    @option("--log-level", default="info", type=click.Choice(LEVELS, case_sensitive=False))
+    @wraps(command)
+    def with_reach(*, access: Access, patience: float, log_level: str, **values: Any) -> Any:
+        configure_logs(log_level)
+        return command(reach=Reach(access, patience), **values)
+
+    return with_reach

@@ -1,0 +1,1 @@
+"""A run in other programs' formats: `training` for trainers, by way of `rollouts`, and `spreadsheet` for people."""

@@ -1,0 +1,59 @@
+"""A run as CSV, one row an episode, with the scores as the run has them."""
+
+import csv
+import json
+from typing import Any, TextIO
+
+from agent_runner.runs.lines import Line
+from agent_runner.runs.log import EpisodeLog
+
+_FIRST = ("task", "index", "repeat", "source_id", "problem_digest", "status", "score", "raw_score", "steps")
+_LAST = ("question", "answer", "accepted_answers", "feedback", "reason", "prompt_tokens", "completion_tokens")
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_CELL_CHARS = 32_000  # Excel spills a cell of over 32,767 into the next rows
+
+
+def write_csv(log: EpisodeLog, out: TextIO) -> int:
+    """Returns the number of rows."""
+    graded = map(log.line, log.positions("graded"))
+    metrics = dict.fromkeys(name for line in graded for name in line.get("metrics", ()))
+    columns = list(dict.fromkeys((*_FIRST, *metrics, *_LAST)))
+    out.write("\ufeff")  # without it Excel reads UTF-8 as a local code page
+    writer = csv.writer(out)
+    writer.writerow(map(_cell, columns))
+    rows = 0
+    for line in log.lines():
+        values = {**(line.get("metrics", {}) if line["status"] == "graded" else {}), **line, **_details(line)}
+        writer.writerow(_cell(values.get(column)) for column in columns)
+        rows += 1
+    return rows
+
+
+def _details(line: Line) -> dict[str, Any]:
+    actions = _inside(line, "trajectory", "actions")
+    actions = actions if isinstance(actions, list) else []
+    posed = _inside(line, "trajectory", "problem", "text_qa")
+    details = {"steps": len(actions), "question": _inside(posed, "question")}
+    if posed is not None:
+        last = actions[-1] if actions else None
+        details["answer"] = _inside(last, "answer", "answer") or _inside(last, "unparsed", "raw_text")
+        details["accepted_answers"] = _inside(posed, "answers") or []
+    for name in ("prompt_tokens", "completion_tokens"):
+        counts = [turn[name] for turn in line.get("turns", ()) if turn.get(name) is not None]
+        details[name] = sum(counts) if counts else None
+    return details
+
+
+def _inside(value: Any, *names: str) -> Any:
+    """Proto JSON leaves out what is empty, and a line that failed may hold a trajectory of any shape."""
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def _cell(value: object) -> object:
+    if value is None or isinstance(value, int | float):
+        return value
+    text = (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))[:_CELL_CHARS]
+    # A spreadsheet runs a cell that starts like a formula, even after white space. An apostrophe keeps it text.
+    return f"'{text}" if text.startswith(("\t", "\r")) or text.lstrip().startswith(_FORMULA_STARTS) else text

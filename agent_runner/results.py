@@ -1,0 +1,83 @@
+"""The end of `run`, `grade` and `merge`: the run's last files, its result table and its exit code."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any, TextIO
+
+from agent_runner.exits import Exit
+from agent_runner.runs.files import replacing, write_json
+from agent_runner.runs.folder import JOURNAL, REPORT, SUMMARY, Run
+from agent_runner.summary import Summary, summarise
+from agent_runner.terminal import counted, figure, print_json, print_table, say, span
+from qagym.v1.grader_pb2 import Report
+
+_ANSWER_METRICS = {
+    "accuracy": ("Accuracy", ".1%"),
+    "partial_accuracy": ("Partial accuracy", ".1%"),
+    "exact_match": ("EM", ".3f"),
+    "f1": ("F1", ".3f"),
+}
+
+
+def conclude(run: Run, reports: Iterable[Report] | None) -> Summary:
+    """Leaves one line an episode, and writes the summary and the report."""
+    from agent_runner.report import write_report
+
+    if run.log.finished:
+        (run.path / JOURNAL).unlink(missing_ok=True)
+    run.log.compact()
+    summary = summarise(run.log, reports)
+    write_json(run.path / SUMMARY, summary)
+    with replacing(run.path / REPORT) as partial:
+        write_report(partial, run.manifest, summary, run.log.lines())
+    return summary
+
+
+def show(run: Run, summary: Summary, json_out: TextIO | None) -> None:
+    """The tables go to standard output, unless that is `json_out` and takes the summary."""
+    tasks = summary["tasks"]
+    out = sys.stderr if json_out else sys.stdout
+    print_table(
+        ("Task", "Episodes", "Failed", "Score", "95% interval", "Grade", "Passed"),
+        [_row(name, task) for name, task in tasks.items()],
+        out,
+    )
+    answered = [
+        (name, *(figure(task[metric], spec) for metric, (_, spec) in _ANSWER_METRICS.items()))
+        for name, task in tasks.items()
+        if _ANSWER_METRICS.keys() <= task.keys()
+    ]
+    if answered:
+        print_table(("Task", *(heading for heading, _ in _ANSWER_METRICS.values())), answered, out)
+    for count, first, words in (
+        ("agent_errors", "first_agent_error", "ended in an agent's error, scored on the state reached"),
+        ("failed", "first_failure", "failed, with no score"),
+    ):
+        if hit := {name: task for name, task in tasks.items() if task[count]}:
+            name, total = next(iter(hit)), sum(task[count] for task in hit.values())
+            say(f"{counted(total, 'episode')} {words}. The first, in {name}: {hit[name][first]}")
+    if waiting := run.log.counts["ungraded"]:
+        say(f"{counted(waiting, 'episode')} on disk, waiting for a grader.")
+    if unplayed := run.log.counts["unplayed"]:
+        say(f"{counted(unplayed, 'episode')} not in the run yet.")
+    say(f"Report: {run.path / REPORT}")
+    if json_out:
+        print_json(summary, json_out)
+
+
+def exit_code(summary: Summary, fail_under: float | None) -> Exit:
+    if not summary["finished"]:
+        return Exit.UNFINISHED
+    if fail_under is None:
+        return Exit.OK
+    below = {name: task["mean_score"] for name, task in summary["tasks"].items() if task["mean_score"] < fail_under}
+    for name, score in below.items():
+        say(f"{name} scored {score:.6g}, below --fail-under {fail_under:g}.")
+    return Exit.GATE_FAILED if below else Exit.OK
+
+
+def _row(name: str, task: dict[str, Any]) -> tuple[str, ...]:
+    graded = "" if task["graded"] == task["episodes"] else f"{task['graded']:,}/"
+    passed = {True: "yes", False: "no", None: "-"}[task["passed"]]
+    counts = f"{graded}{task['episodes']:,}", f"{task['failed']:,}"
+    return name, *counts, figure(task["mean_score"]), span(task["ci95"]), task["grade"] or "-", passed

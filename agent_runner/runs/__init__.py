@@ -1,0 +1,1 @@
+"""Runs on disk: which episodes a run has, its folder, and the files in it. docs/run-folder.md gives the format."""

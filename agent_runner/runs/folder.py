@@ -1,0 +1,137 @@
+"""A run folder. Any number of commands may read it, and the one that writes holds its lock."""
+
+import fcntl
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from agent_runner.runs.files import PARTIAL_SUFFIX, write_error, write_json
+from agent_runner.runs.log import EpisodeLog
+from agent_runner.runs.manifest import Manifest, differences, read_manifest
+from agent_runner.runs.plan import Plan
+from qagym.errors import InvalidInput, listed
+
+MANIFEST = "run.json"
+EPISODES = "episodes.jsonl"
+JOURNAL = "turns.jsonl"
+SUMMARY = "summary.json"
+REPORT = "report.html"
+FILES = (MANIFEST, EPISODES, JOURNAL, SUMMARY, REPORT)
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    manifest: Manifest
+    log: EpisodeLog
+
+
+def default_path(run_id: str) -> Path:
+    return Path("runs") / f"{datetime.now():%Y%m%d-%H%M%S}-{run_id[:6]}"
+
+
+def is_run(path: Path) -> bool:
+    return os.path.isfile(path / MANIFEST)  # noqa: PTH113 - Path.is_file raises where access is denied
+
+
+def runs_inside(path: Path) -> list[Path]:
+    return [found.parent for found in sorted(path.glob(f"*/{MANIFEST}"))]
+
+
+@contextmanager
+def read_run(path: Path, scores: bool = True) -> Iterator[Run]:
+    """`path` is the folder, or one of its files."""
+    if path.name in FILES and is_run(path.parent):
+        path = path.parent
+    if not is_run(path):
+        inside = runs_inside(path)
+        advice = f"the runs inside it are {listed(inside, 5)}" if inside else "give a folder that `qagym run` wrote"
+        raise InvalidInput(f"{path} is not a run folder, as it has no {MANIFEST}; {advice}")
+    manifest = read_manifest(path / MANIFEST)
+    with closing(EpisodeLog(path / EPISODES, Plan(manifest["settings"]), scores=scores)) as log:
+        yield Run(path, manifest, log)
+
+
+@contextmanager
+def claim(path: Path, resume: bool) -> Iterator[Manifest | None]:
+    """Takes a folder for writing, and gives the manifest of the run there if it may `resume` one.
+
+    A folder that this made, and that is still empty afterwards, is removed.
+    """
+    try:
+        made = not path.exists()
+        if not made and not path.is_dir():
+            raise InvalidInput(f"--out {path} is a file; give a new or empty folder")
+        path.mkdir(parents=True, exist_ok=True)
+        lock = _lock(path / _LOCK)
+    except OSError as error:
+        raise write_error(path, error) from None
+    try:
+        if is_run(path) and not resume:
+            raise InvalidInput(f"--out {path} holds a run, which is never overwritten; give a new or empty folder")
+        if not is_run(path) and (others := _other_files(path)):
+            raise InvalidInput(
+                f"--out {path} is not a run folder and holds {listed(others, 3)}; give a new or empty one"
+            )
+        yield read_manifest(path / MANIFEST) if is_run(path) else None
+    finally:
+        with suppress(OSError):
+            (path / _LOCK).unlink()
+            if made:
+                path.rmdir()
+        os.close(lock)
+
+
+@contextmanager
+def write_run(path: Path, manifest: Manifest, earlier: Manifest | None = None) -> Iterator[Run]:
+    """Begins a run in a claimed folder, or goes on with the `earlier` one there."""
+    plan = Plan(manifest["settings"])
+    if earlier is None:
+        write_json(path / MANIFEST, manifest)
+    elif changed := differences(earlier, manifest):
+        raise InvalidInput(
+            f"{path} holds a run with other settings or data: its {'; its '.join(changed)}. "
+            "Resume it as it began, or give another --out"
+        )
+    with closing(EpisodeLog(path / EPISODES, plan, writable=True)) as log:
+        if not log.finished:
+            for stale in (SUMMARY, REPORT):
+                (path / stale).unlink(missing_ok=True)
+        yield Run(path, earlier or manifest, log)
+
+
+def abandon(run: Run) -> None:
+    """Takes back a run that has nothing worth keeping, so that its folder is free for other settings."""
+    for name in (JOURNAL, EPISODES, MANIFEST):
+        (run.path / name).unlink(missing_ok=True)
+
+
+def _other_files(path: Path) -> list[str]:
+    harmless = ("lost+found", MANIFEST + PARTIAL_SUFFIX)
+    return sorted(entry.name for entry in path.iterdir() if entry.name[0] != "." and entry.name not in harmless)
+
+
+def _lock(path: Path) -> int:
+    """The system frees the lock when its holder dies, however that happens."""
+    while True:
+        lock = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            holder = os.read(lock, 200).decode(errors="replace") or "just started"
+            os.close(lock)
+            raise InvalidInput(
+                f"{path.parent} is in use by another runner ({holder}); wait for it, or give another --out"
+            ) from None
+        # A holder removes the file as it leaves, and a lock on a removed file keeps nobody out.
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(lock), path.stat()):
+                os.ftruncate(lock, 0)
+                os.write(lock, f"process {os.getpid()} on {socket.gethostname()}".encode())
+                return lock
+        os.close(lock)

@@ -1,0 +1,97 @@
+"""A line of episodes.jsonl: one episode, as far as it has come."""
+
+from collections.abc import Sequence
+from math import isfinite
+from typing import Any, TypeAlias
+
+from agent_runner.agents.agent import Exchange
+from agent_runner.runs.files import to_json
+from agent_runner.runs.plan import Key
+from qagym.errors import InvalidInput, listed, shown
+from qagym.v1.grader_pb2 import Score
+
+Line: TypeAlias = dict[str, Any]
+
+STATUSES = ("graded", "ungraded", "failed")
+RAISED = "the agent raised"  # how a `reason` starts
+OUT_OF_STEPS = "the agent ran out of steps"
+
+
+def new_line(key: Key) -> Line:
+    """A line's head: all but its trajectory and turns."""
+    line = {**key.fields(), "problem_digest": None, "source_id": ""}
+    mark_ungraded(line)
+    line["reason"] = None
+    return line
+
+
+def mark_ungraded(line: Line) -> None:
+    line.update(status="ungraded", score=None, raw_score=None, metrics={}, feedback="")
+
+
+def mark_failed(line: Line, reason: str) -> None:
+    mark_ungraded(line)
+    line.update(status="failed", reason=reason)
+
+
+def mark_graded(line: Line, score: Score) -> None:
+    metrics = score.metrics
+    line.update(
+        problem_digest=score.problem_digest,
+        status="graded",
+        score=score.score,
+        raw_score=score.raw_score,
+        metrics={name: metrics[name] for name in sorted(metrics)},
+        feedback=score.feedback,
+    )
+
+
+def encode_tail(trajectory: dict[str, Any] | None, turns: Sequence[Exchange]) -> str:
+    """The bulk of a line. Grading leaves it alone, so it is encoded once for both of an episode's lines."""
+    return "," + to_json({"trajectory": trajectory, "turns": turns} if turns else {"trajectory": trajectory})[1:]
+
+
+def encode(line: Line, tail: str = "}") -> bytes:
+    return (to_json(line)[:-1] + tail).encode()
+
+
+def score_of(line: Line) -> Score:
+    """As much of a graded line's score as a summary needs."""
+    return Score(task=line["task"], score=line["score"], metrics=line.get("metrics"))
+
+
+def check(line: Line, scores: bool) -> None:
+    """Raises `InvalidInput` unless the line has the shape that its readers count on. The grader checks the rest."""
+    if line.get("status") not in STATUSES:
+        raise InvalidInput(f"status is {shown(line.get('status'))}; it takes one of {listed(STATUSES)}")
+    for name in ("reason", "source_id"):
+        if not isinstance(line.get(name), str | None):
+            raise InvalidInput(f"{name} is {shown(line[name])}; it takes a string or null")
+    turns = line.get("turns", [])
+    if not isinstance(turns, list) or not all(map(is_exchange, turns)):
+        raise InvalidInput(f"turns is {shown(turns)}; it takes a list of objects with messages and token counts")
+    if not scores or line["status"] != "graded":
+        return
+    metrics = line.get("metrics", {})
+    for name, fits, accepted in (
+        ("score", _is_number(line.get("score")) and 0 <= line["score"] <= 1, "a number in 0..1"),
+        ("raw_score", _is_number(line.get("raw_score")), "a number"),
+        ("metrics", isinstance(metrics, dict) and all(map(_is_number, metrics.values())), "numbers by name"),
+        ("problem_digest", isinstance(line.get("problem_digest"), str), "a string"),
+        ("trajectory", isinstance(line.get("trajectory"), dict), "a JSON object"),
+    ):
+        if not fits:
+            raise InvalidInput(f"{name} is {shown(line.get(name))}; in a graded line it takes {accepted}")
+
+
+def is_exchange(turn: object) -> bool:
+    return (
+        isinstance(turn, dict)
+        and isinstance(turn.get("messages"), list)
+        and all(isinstance(message, dict) for message in turn["messages"])
+        and all(isinstance(turn.get(name), int | None) for name in ("prompt_tokens", "completion_tokens"))
+    )
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) <= 1e100 and isfinite(value)

@@ -1,0 +1,65 @@
+"""The services that a command talks to: at the address given, or else as child processes that it looks after."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+from agent_runner.terminal import say
+from qagym.client import Access, EnvClient, GraderClient
+from qagym.serving.child import ChildService
+
+Client = TypeVar("Client", EnvClient, GraderClient)
+
+_WATCH_EVERY_S = 0.5
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How to reach services that are already running, and how long to wait for any."""
+
+    access: Access
+    patience: float
+
+
+class Service:
+    def __init__(self, module: str, address: str | None, reach: Reach, *arguments: str) -> None:
+        """Without an address the child starts at once, and loads while the caller does other things."""
+        self._module = module
+        self._arguments = arguments
+        self._address = address or ""
+        self._child = None if address else ChildService(module, *arguments)
+        self._access = reach.access if address else Access()
+        self._patience = reach.patience
+
+    def wait(self) -> None:
+        """Blocks until a child is serving. Call it before the event loop starts, where Ctrl-C can break in."""
+        if self._child and not self._address:
+            self._address = self._child.address
+
+    @asynccontextmanager
+    async def connect(self, kind: type[Client], run_id: str) -> AsyncIterator[Client]:
+        self.wait()
+        async with kind(self._address, access=self._access, run_id=run_id, patience=self._patience) as client:
+            watch = asyncio.create_task(self._keep_alive())
+            try:
+                yield client
+            finally:
+                watch.cancel()
+
+    async def _keep_alive(self) -> None:
+        """A service keeps nothing, so to its client a new one on the same port is just another replica."""
+        while self._child:
+            await asyncio.sleep(_WATCH_EVERY_S)
+            if (status := self._child.process.poll()) is not None:
+                say(f"{self._module} ended with status {status}; starting it again.")
+                self._child.stop()
+                self._child = ChildService(self._module, *self._arguments, "--port", self._address.rpartition(":")[2])
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        if self._child:
+            self._child.stop()

@@ -1,0 +1,74 @@
+"""summary.json. It is a function of a run's final lines alone, so it never depends on how the run went."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+
+from agent_runner.runs.lines import OUT_OF_STEPS, RAISED, Line, score_of
+from agent_runner.runs.log import EpisodeLog
+from agent_runner.statistics import Scores
+from qagym.tasks import Tally
+from qagym.v1.grader_pb2 import Report, Score
+
+Summary: TypeAlias = dict[str, Any]
+
+
+def graded_scores(log: EpisodeLog) -> Iterator[Score]:
+    return (score_of(log.line(position)) for position in log.positions("graded"))
+
+
+def summarise(log: EpisodeLog, reports: Iterable[Report] | None) -> Summary:
+    """`reports` are a grader's for `graded_scores`. Without them, the grader's code runs here."""
+    tally = Tally()
+    tasks = {task: _TaskSummary(log.plan.size(task)) for task in log.plan.tasks if log.plan.size(task)}
+    for line in log.lines():
+        tasks[line["task"]].add(line)
+        if reports is None and line["status"] == "graded":
+            tally.add(score_of(line))
+    by_task = {report.task: report for report in (tally.reports() if reports is None else reports)}
+    return {"finished": log.finished, "tasks": {name: task.result(by_task.get(name)) for name, task in tasks.items()}}
+
+
+class _TaskSummary:
+    def __init__(self, episodes: int) -> None:
+        self._episodes = episodes
+        self._counts: Counter[str] = Counter()
+        self._firsts: dict[str, str] = {}
+        self._tokens: Counter[str] = Counter()
+        self._scores = Scores()
+
+    def add(self, line: Line) -> None:
+        status, reason = line["status"], line.get("reason") or ""
+        self._counts[status] += 1
+        if status == "graded":
+            self._scores.add(line["problem_digest"], line["score"])
+        if status == "failed":
+            self._firsts.setdefault("first_failure", reason)
+        elif reason.startswith(RAISED):
+            self._counts["agent_errors"] += 1
+            self._firsts.setdefault("first_agent_error", reason)
+        elif reason.startswith(OUT_OF_STEPS):
+            self._counts["out_of_steps"] += 1
+        for turn in line.get("turns", ()):
+            for name in ("prompt_tokens", "completion_tokens"):
+                if turn.get(name) is not None:
+                    self._tokens[name] += turn[name]
+
+    def result(self, report: Report | None) -> dict[str, Any]:
+        problems, counts = self._scores.problems(), self._counts
+        figures = {
+            "episodes": self._episodes,
+            **{status: counts[status] for status in ("graded", "failed", "ungraded")},
+            "unplayed": self._episodes - counts["graded"] - counts["failed"] - counts["ungraded"],
+            "problems": len(problems.ids),
+            "mean_score": report.mean_score if report else None,
+            "ci95": problems.interval(),
+            "grade": report.grade if report else None,
+            "passed": report.passed if report else None,
+            "agent_errors": counts["agent_errors"],
+            "out_of_steps": counts["out_of_steps"],
+            **self._firsts,
+            **self._tokens,
+        }
+        metrics = sorted(report.metrics.items()) if report else []
+        return figures | {name: value for name, value in metrics if name not in figures}
