@@ -1,7 +1,8 @@
 /* The top of the page: what was run, and each task's score with its interval and its spread. */
 
 const BINS = 10;
-const OWN_COLUMNS = new Set(["episodes", "failed", "ungraded", "mean_score"]);
+const MISHAPS = ["failed", "ungraded", "unplayed", "agent_errors", "out_of_steps"];
+const NOT_METRICS = new Set([...MISHAPS, "episodes", "graded", "problems", "mean_score", "prompt_tokens", "completion_tokens"]);
 
 function showHeader(run, rows) {
   const settings = run.settings ?? {};
@@ -48,15 +49,16 @@ function showSummary(summary, rows) {
 }
 
 function taskLine(name, task, spread = []) {
-  const metrics = Object.entries({ ...task, ...task.metrics })
-    .filter(([key, value]) => typeof value === "number" && !OWN_COLUMNS.has(key))
+  const metrics = Object.entries(task)
+    .filter(([key, value]) => typeof value === "number" && !NOT_METRICS.has(key))
     .map(([key, value]) => metric(key, value));
+  const mishaps = MISHAPS.filter((key) => task[key]).map((key) => el("div.error", `${whole(task[key])} ${words(key)}`));
   const verdict = task.passed ? "good" : "bad";
   const grade = task.grade ? [el(`span.pill.${verdict}`, task.grade), task.passed ? " pass" : " fail"] : "–";
   return el(
     "tr",
     el("th", name),
-    el("td.number", task.failed ? el("span.bad", `${whole(task.failed)} failed of `) : null, whole(task.episodes)),
+    el("td.number", whole(task.episodes), mishaps),
     el("td.number", el("strong", fixed(task.mean_score))),
     el("td.muted", task.ci95 ? `${fixed(task.ci95[0])} – ${fixed(task.ci95[1])}` : "–"),
     el("td", intervalPlot(task.mean_score, task.ci95)),

@@ -20,6 +20,7 @@ _CLOSE = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _OBJECT = re.compile(r'\{\s*"')
 _FENCED = re.compile(r"```(?:\w*\n)?(.*)```", re.DOTALL)
 _LABEL = re.compile(r"^[ *#]*(?:final )?answer[ *]*:", re.IGNORECASE | re.MULTILINE)
+_REMARKS = ("reason", "reasoning", "thought", "thoughts", "explanation", "rationale", "comment", "confidence")
 _FALSE_STARTS = 200  # bounds the work on a reply that is all braces
 _DECODER = json.JSONDecoder(strict=False)  # models put raw line breaks in strings
 
@@ -125,16 +126,14 @@ def _called(task: Task, call: Message) -> Action:
 
 
 def _action(task: Task, fields: dict[str, Any], raw: str) -> Action:
-    for kind in task.action_types:
-        if kind.name == fields["action_type"]:
-            missing = [name for name in kind.fields if name not in fields and name not in kind.optional]
-            if not missing:  # then any other key is a remark, such as "reasoning", and not a misspelt field
-                fields = {name: value for name, value in fields.items() if name in (*kind.fields, "action_type")}
+    # A remark is dropped. Any other unknown key may be a misspelt field, and the model should hear of it.
+    known = {name for kind in task.action_types for name in kind.fields}
+    fields = {name: value for name, value in fields.items() if name in known or name not in _REMARKS}
     if field := plain_field(task):
         if fields.get(field) is None:  # read as an empty answer, it could earn the reward for abstaining
             return unparsed(raw, f"the reply gives no {field}")
-        if type(fields[field]) in (int, float):
-            fields = {**fields, field: str(fields[field])}
+        value = fields[field]
+        fields = {"action_type": fields["action_type"], field: str(value) if type(value) in (int, float) else value}
     try:
         return task.action(fields)
     except InvalidInput as error:

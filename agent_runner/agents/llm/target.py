@@ -11,11 +11,13 @@ from urllib.parse import SplitResult, parse_qsl, quote_plus, unquote, urlsplit
 
 from agent_runner.agents.agent import Misconfigured
 from agent_runner.agents.llm.options import LlmSettings
+from qagym.errors import clean_text
 
 HUGGING_FACE_URL = "https://router.huggingface.co/v1"
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_MODEL = "Qwen/Qwen2.5-72B-Instruct"
 
+_MODEL_SOURCES = ("--model", "MODEL_NAME", "OPENAI_MODEL")
 _HUGGING_FACE_DOMAINS = ("huggingface.co", "hf.co", "huggingface.cloud", "hf.space")
 _OPENAI_DOMAINS = ("openai.com", "openai.azure.com")
 
@@ -38,10 +40,13 @@ class Target:
         return text
 
 
+def model_name(llm: LlmSettings, environ: Mapping[str, str]) -> str:
+    given = _given(llm, environ)
+    return next((clean_text(given[name]) for name in _MODEL_SOURCES if name in given), DEFAULT_MODEL)
+
+
 def resolve(llm: LlmSettings, environ: Mapping[str, str]) -> Target:
-    """Flags come before variables, and an empty value counts as unset, since Compose passes those."""
-    flags = {"--base-url": llm.base_url, "--model": llm.model, "--api-key": llm.api_key}
-    given = {name: value.strip() for name, value in {**environ, **flags}.items() if value and value.strip()}
+    given = _given(llm, environ)
 
     def first(*names: str) -> str | None:
         return next((name for name in names if name in given), None)
@@ -62,8 +67,7 @@ def resolve(llm: LlmSettings, environ: Mapping[str, str]) -> Target:
     key_source = first("--api-key", *variables)
     if not key_source and url in (HUGGING_FACE_URL, OPENAI_URL):
         raise Misconfigured(f"{url} needs a key; set {variables[0]}, or set API_BASE_URL to another endpoint")
-    model_source = first("--model", "MODEL_NAME", "OPENAI_MODEL")
-    if not model_source and url == OPENAI_URL:
+    if not first(*_MODEL_SOURCES) and url == OPENAI_URL:
         raise Misconfigured(
             f"{url} has no default model; set MODEL_NAME or --model, or set HF_TOKEN to use {HUGGING_FACE_URL}"
         )
@@ -84,13 +88,19 @@ def resolve(llm: LlmSettings, environ: Mapping[str, str]) -> Target:
         authorization = f"Bearer {key}"
     return Target(
         url=url,
-        model=given[model_source] if model_source else DEFAULT_MODEL,
+        model=model_name(llm, environ),
         key_source=key_source,
         openai_variables=openai_variables,
         authorization=authorization,
         query=query,
         secrets=tuple(sorted(secrets, key=len, reverse=True)),
     )
+
+
+def _given(llm: LlmSettings, environ: Mapping[str, str]) -> dict[str, str]:
+    """Flags and variables by name. An empty one counts as unset, since Compose passes those."""
+    flags = {"--base-url": llm.base_url, "--model": llm.model, "--api-key": llm.api_key}
+    return {name: value.strip() for name, value in {**environ, **flags}.items() if value and value.strip()}
 
 
 def _split(url: str, source: str) -> SplitResult:

@@ -1,0 +1,131 @@
+"""Real models through `qagym run`. They need torch and transformers[serving], and download about 550 MB."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from agent_runner.agents.agent import Misconfigured
+from agent_runner.agents.extractive import ExtractiveAgent
+from qagym.tasks import get_task
+from tests import needs
+from tests.agent_runner.llm_runs import finish, lines_in, qagym_run
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(3600)]
+
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SQUAD_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def libraries():
+    needs.package("torch")
+    needs.package("transformers")
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    needs.package("uvicorn")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    program = Path(sys.executable).with_name("transformers")
+    command = [program, "serve", CHAT_MODEL, "--dtype", "float32", "--host", "127.0.0.1", "--port", str(port)]
+    log = tmp_path_factory.mktemp("serve") / "log"
+    with log.open("w") as out, subprocess.Popen(command, stdout=out, stderr=out) as server:
+        try:
+            while not listening(port):
+                assert server.poll() is None, log.read_text()
+                time.sleep(0.5)
+            yield {"API_BASE_URL": f"http://127.0.0.1:{port}/v1", "MODEL_NAME": CHAT_MODEL}
+        finally:
+            server.kill()
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def summary_of(variables, out, *arguments):
+    result = finish(qagym_run(variables, out, *arguments))
+    assert result.returncode == 0, result.stderr
+    print(result.stdout)
+    (task,) = json.loads(result.stdout)["tasks"].values()
+    return task
+
+
+def chat_run(served, out, task, episodes):
+    flags = ("--temperature", 0, "--max-tokens", 32, "--concurrency", 1, "--llm-timeout", 900)
+    return summary_of(served, out, task, "--agent", "llm", "--episodes", episodes, *flags)
+
+
+def test_a_small_model_on_a_real_server_answers_questions(served, tmp_path):
+    summary = chat_run(served, tmp_path, "text_qa_easy", 8)
+    assert summary["failed"] == 0
+    assert summary["partial_accuracy"] >= 0.25
+    assert all(line["turns"][0]["completion_tokens"] > 0 for line in lines_in(tmp_path).values())
+
+
+def test_a_small_model_on_a_real_server_plays_an_annotation_episode_to_its_end(served, tmp_path):
+    assert chat_run(served, tmp_path, "fix_bboxes", 1)["failed"] == 0
+    (line,) = lines_in(tmp_path).values()
+    actions = line["trajectory"]["actions"]
+    assert len(line["turns"]) == len(actions)
+    assert "submit" in actions[-1] or len(actions) == get_task("fix_bboxes").max_steps
+
+
+def test_a_wrong_model_on_a_real_server_stops_the_run(served, tmp_path):
+    result = finish(qagym_run(served, tmp_path, "text_qa_easy", "--agent", "llm", "--model", "no-such-model"))
+    assert result.returncode == 2
+    assert "does not serve the model 'no-such-model'" in result.stderr
+
+
+def test_distilbert_on_500_squad_questions_is_near_its_model_card(tmp_path):
+    # The file is in order of topic, so its first 500 questions are all about one football game.
+    articles = json.loads(needs.shared_data("squad/dev-v1.1.json").read_text())["data"]
+    asked = [(p["context"], qa) for article in articles for p in article["paragraphs"] for qa in p["qas"]]
+    paragraphs = [{"context": context, "qas": [qa]} for context, qa in asked[:: len(asked) // 500][:500]]
+    sample = tmp_path / "sample.json"
+    sample.write_text(json.dumps({"version": "1.1", "data": [{"title": "sample", "paragraphs": paragraphs}]}))
+    summary = summary_of({}, tmp_path / "run", "text_qa", "--dataset", sample, "--agent", f"hf:{SQUAD_MODEL}")
+    assert (summary["episodes"], summary["failed"]) == (500, 0)
+    assert summary["f1"] == pytest.approx(87, abs=3)
+
+
+@pytest.fixture(scope="module")
+def reader():
+    return ExtractiveAgent(SQUAD_MODEL)
+
+
+async def answer(agent, question, context, task_description=""):
+    observation = {"question": question, "context": context, "task_description": task_description}
+    return (await agent.player(get_task("text_qa"), "", ()).act(observation, None)).action.answer.answer
+
+
+async def test_an_answer_is_found_many_windows_into_a_context(reader):
+    context = "The weather stayed mild all week. " * 350 + "The bridge was designed by Ada Moreno. It rained."
+    assert await answer(reader, "Who designed the bridge?", context) == "Ada Moreno"
+
+
+async def test_a_very_long_question_is_cut_to_leave_room_for_the_context(reader):
+    question = "Who designed the bridge? " + "Please tell me. " * 300
+    assert "Moreno" in await answer(reader, question, "The bridge was designed by Ada Moreno.")
+
+
+async def test_it_abstains_only_where_the_task_allows(reader):
+    assert await answer(reader, "Who?", "", 'If the context does not give it, reply "unanswerable".') == "unanswerable"
+    assert await answer(reader, "Who?", "") == ""
+
+
+async def test_a_task_with_no_context_stops_the_run(reader):
+    with pytest.raises(Misconfigured, match="fix_bboxes has none"):
+        await reader.player(get_task("fix_bboxes"), "", ()).act({}, None)
+
+
+def test_a_folder_with_no_model_is_refused_by_name(tmp_path):
+    with pytest.raises(Misconfigured, match="cannot load the model"):
+        ExtractiveAgent(str(tmp_path))
