@@ -1,5 +1,6 @@
 """The qagym-env command."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,12 +8,14 @@ import click
 
 from env_service.catalog import Catalog
 from env_service.engine import Capacity
+from env_service.openenv.settings import FrontSettings, host_names
 from env_service.server import serve
 from qagym import __version__, datasets
-from qagym.errors import DatasetError, InvalidInput, shown
+from qagym.errors import DatasetError, InvalidInput, listed, shown
 from qagym.serving.logs import Logger, get_logger
 from qagym.serving.options import PORT, option, service_options
 from qagym.serving.settings import Settings
+from qagym.tasks import all_tasks
 from qagym.tasks.data import Dataset
 
 _COUNT = click.IntRange(1)
@@ -21,6 +24,8 @@ _COUNT = click.IntRange(1)
 @click.command("qagym-env")
 @click.version_option(__version__)
 @option("--http-port", type=PORT, help="Also serve the OpenEnv front and the playground on this port, usually 8000.")
+@option("--default-task", default="fix_bboxes", help="What an OpenEnv reset that names no task plays.")
+@option("--allow-host", "hosts", multiple=True, metavar="NAME", help="A public name that --http-port is reached by.")
 @option("--dataset", "named", multiple=True, metavar="NAME=PATH", help="Offer a file, or a hub data set, under NAME.")
 @option("--data-dir", type=click.Path(exists=True, file_okay=False), help="Offer each data set in this folder.")
 @option("--max-episodes", default=Capacity.episodes, type=_COUNT, help="Open episodes, for each worker.")
@@ -31,6 +36,8 @@ _COUNT = click.IntRange(1)
 def main(
     settings: Settings,
     http_port: int | None,
+    default_task: str,
+    hosts: Sequence[str],
     named: Sequence[str],
     data_dir: str | None,
     max_episodes: int,
@@ -40,9 +47,17 @@ def main(
 ) -> None:
     """Serves episodes of every task over gRPC. Each setting also reads from QAGYM_<NAME>."""
     log = get_logger("env")
+    front = None if http_port is None else _front(http_port, default_task, hosts)
     loaded = (_load_folder(Path(data_dir), log) if data_dir else {}) | _load_named(named, log)
     capacity = Capacity(max_episodes, max_episode_mb, max_streams, idle_seconds)
-    serve(settings, Catalog(loaded), capacity, http_port, log)
+    serve(settings, Catalog(loaded), capacity, front, log)
+
+
+def _front(port: int, default_task: str, hosts: Sequence[str]) -> FrontSettings:
+    if default_task not in all_tasks():
+        raise InvalidInput(f"--default-task is {shown(default_task)}; use one of {listed(all_tasks())}")
+    space = os.environ.get("SPACE_HOST", "")  # set by Hugging Face Spaces
+    return FrontSettings(port, default_task, host_names(*hosts, space), in_space=bool(space))
 
 
 def _load_named(pairs: Sequence[str], log: Logger) -> dict[str, Dataset]:

@@ -1,0 +1,160 @@
+"""What the front says about itself: /metadata, /schema and /openapi.json, all made from the tasks."""
+
+from typing import Any
+
+from env_service.catalog import Catalog
+from env_service.openenv.messages import RESET_FIELDS
+from qagym import __version__
+from qagym.errors import QagymError
+from qagym.tasks import ActionType, Task
+from qagym.tasks.start import make_start
+
+Json = dict[str, Any]
+
+DESCRIPTION = "Question answering and annotation review environments for LLM agents."
+TOKEN: Json = {"type": "string", "description": "From the latest reply, unchanged."}
+ANY_ACTION: Json = {"type": "object", "description": "An action_type and its fields, as the task's schema gives them."}
+
+_OBSERVATION: Json = {
+    "step_count": {"type": "integer"},
+    "max_steps": {"type": "integer"},
+    "last_action_error": {"type": ["string", "null"], "description": "Why the latest action was invalid."},
+    "terminated": {"type": "boolean", "description": "The agent answered or submitted."},
+    "truncated": {"type": "boolean", "description": "The agent ran out of steps."},
+    "score": {"type": "number", "minimum": 0, "maximum": 1, "description": "On the last observation only."},
+}
+_STATE: Json = {
+    "episode_id": {"type": ["string", "null"]},
+    "step_count": {"type": "integer"},
+    "max_steps": {"type": "integer"},
+    "done": {"type": "boolean"},
+    "task": {"type": "string"},
+    "dataset": {"type": ["string", "null"]},
+    "seed": {"type": "integer"},
+    "index": {"type": ["integer", "null"]},
+    "problem_digest": {"type": "string"},
+    "trajectory": {"type": "object", "description": "A qagym.v1.Trajectory, at the end, if the reset asked for it."},
+}
+_JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
+
+
+def object_schema(properties: Json, *required: str) -> Json:
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def metadata(catalog: Catalog, default_task: str) -> Json:
+    tasks = [
+        {
+            "name": info.name,
+            "description": info.description,
+            "rules_version": info.rules_version,
+            "max_steps": info.max_steps,
+            "size": info.size if info.HasField("size") else None,
+        }
+        for info in catalog.listing.tasks
+    ]
+    datasets = [
+        {"name": info.name, "digest": info.digest, "sizes": dict(info.sizes)} for info in catalog.listing.datasets
+    ]
+    about = {"name": "qagym", "description": DESCRIPTION, "version": __version__}
+    return about | {"default_task": default_task, "tasks": tasks, "datasets": datasets}
+
+
+def schema(catalog: Catalog, task: Task) -> Json:
+    always = [name for name in _OBSERVATION if name != "score"]
+    return {
+        "task": task.name,
+        "action": action_schema(task),
+        "observation": object_schema(_own_fields(catalog, task) | _OBSERVATION, *always),
+        "state": object_schema(_STATE, "episode_id", "step_count"),
+    }
+
+
+def action_schema(task: Task) -> Json:
+    """Every field at the top, where OpenEnv's tools look, and each kind of action under `oneOf`."""
+    kinds = task.action_types
+    required = ["action_type"] if len(kinds) > 1 else []
+    properties: Json = {"action_type": {"type": "string", "enum": [kind.name for kind in kinds]}}
+    for kind in kinds:
+        for name, field in kind.schema()["properties"].items():
+            if properties.setdefault(name, field).get("type") != field["type"]:
+                properties[name] = {}  # two kinds use the name differently
+    return object_schema(properties, *required) | {"oneOf": [_kind_schema(kind) for kind in kinds]}
+
+
+def openapi() -> Json:
+    result = object_schema(
+        {
+            "observation": object_schema(_OBSERVATION),
+            "reward": {"type": ["number", "null"]},
+            "done": {"type": "boolean"},
+            "episode_token": {"type": "string"},
+            "metadata": {"type": "object"},
+        },
+        *("observation", "reward", "done", "episode_token"),
+    )
+    step = object_schema({"action": ANY_ACTION, "episode_token": TOKEN}, "action", "episode_token")
+    state, where = object_schema(_STATE), "Where an episode stands."
+    paths = {
+        "/reset": {"post": _operation("Begins an episode.", result, object_schema(RESET_FIELDS))},
+        "/step": {"post": _operation("Takes one action. Sending it twice does no harm.", result, step)},
+        "/state": {
+            "get": _operation(where, state, query="episode_token"),
+            "post": _operation(where, state, object_schema({"episode_token": TOKEN})),
+        },
+        "/schema": {"get": _operation("JSON Schemas of a task's action, observation and state.", query="task")},
+        "/metadata": {"get": _operation("The tasks and data sets.")},
+        "/health": {"get": _operation("200 while serving, 503 while draining.") | {"security": []}},
+        "/mcp": {"post": _operation("The Model Context Protocol, as JSON-RPC.", body={"type": "object"})},
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "qagym", "description": DESCRIPTION, "version": __version__},
+        "paths": paths,
+        "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+        "security": [{}, {"token": []}],
+    }
+
+
+def _operation(summary: str, reply: Json | None = None, body: Json | None = None, query: str = "") -> Json:
+    refusal = object_schema({"detail": {"type": "string"}, "code": {"type": "string"}}, "detail", "code")
+    operation: Json = {
+        "summary": summary,
+        "responses": {
+            "200": {"description": "Done.", **_content(reply or {"type": "object"})},
+            "default": {"description": "Refused; nothing has changed.", **_content(refusal)},
+        },
+    }
+    if body:
+        operation["requestBody"] = {"required": bool(body.get("required")), **_content(body)}
+    if query:
+        operation["parameters"] = [{"name": query, "in": "query", "schema": {"type": "string"}}]
+    return operation
+
+
+def _content(described: Json) -> Json:
+    return {"content": {"application/json": {"schema": described}}}
+
+
+def _kind_schema(kind: ActionType) -> Json:
+    own = kind.schema()
+    properties = {"action_type": {"const": kind.name}, **own["properties"]}
+    return {"title": kind.name, "description": kind.description, **own, "properties": properties}
+
+
+def _own_fields(catalog: Catalog, task: Task) -> Json:
+    """A task declares no schema for its view, so one is read off its first problem."""
+    try:
+        view = catalog.begin(make_start(task.name)).view()
+    except QagymError:  # it has no problems of its own
+        return {}
+    return {name: _shape(value) for name, value in view.items()}
+
+
+def _shape(value: object) -> Json:
+    if isinstance(value, dict):
+        return {"type": "object", "properties": {name: _shape(item) for name, item in value.items()}}
+    if isinstance(value, list):
+        shapes = [_shape(item) for item in value]
+        return {"type": "array", "items": shapes[0] if shapes and shapes.count(shapes[0]) == len(shapes) else {}}
+    return {"type": _JSON_TYPES[type(value)]} if type(value) in _JSON_TYPES else {}

@@ -1,0 +1,117 @@
+"""What a reset and a step say, and what they are answered, on the WebSocket and over plain HTTP alike.
+
+`observation` is all that an agent should be shown. The seed, the digest and the trajectory each lead to the answer
+key, so they travel beside it: in `metadata`, and in the state for clients that drop `metadata`.
+"""
+
+import os
+from typing import Any, NamedTuple
+
+from env_service.catalog import Catalog
+from env_service.openenv.wire import fields
+from qagym.errors import InvalidInput, shown
+from qagym.tasks import Episode, Task
+from qagym.tasks.start import PARTIAL_RULES, SPLITS, make_start
+from qagym.v1.episode_pb2 import Action, Start
+
+EPISODE_ID_CHARS = 255  # as in OpenEnv
+
+RESET_FIELDS: dict[str, dict[str, Any]] = {
+    "task": {"type": "string", "description": "The name of a task; the service's default task if left out."},
+    "seed": {"type": "integer", "minimum": 0, "description": "Random if left out, or 0 when there is an index."},
+    "index": {"type": "integer", "minimum": 0, "description": "A position in a list, or the seed's nth problem."},
+    "dataset": {"type": "string", "description": "The name of a data set; the task's own problems if left out."},
+    "split": {"enum": list(SPLITS), "description": "Generated problems of one split never appear in the other."},
+    "partial": {"enum": list(PARTIAL_RULES), "description": "Which text answers earn a partial match."},
+    "episode_id": {"type": "string", "maxLength": EPISODE_ID_CHARS, "description": "Names it in the state and logs."},
+    "trajectory": {"type": "boolean", "description": "At the end, send the trajectory, which holds the answer key."},
+}
+
+
+class Opening(NamedTuple):
+    """What a reset asked for, with the defaults filled in."""
+
+    start: Start
+    episode_id: str
+    wants_trajectory: bool
+
+
+class Openings:
+    def __init__(self, catalog: Catalog, default_task: str) -> None:
+        self._default_task = default_task
+        self._task_for = {
+            info.name: min(info.sizes)
+            for info in catalog.listing.datasets
+            if info.sizes and default_task not in info.sizes
+        }
+
+    def read(self, data: object) -> Opening:
+        get = fields("reset", data, RESET_FIELDS).get
+        task, seed, index, dataset = get("task"), get("seed"), get("index"), get("dataset")
+        if task is None:
+            task = self._task_for.get(dataset if isinstance(dataset, str) else "", self._default_task)
+        if seed is None and index is None:
+            seed = int.from_bytes(os.urandom(4))  # not `random`, whose state a task's package may have seeded
+        start = make_start(task, seed=seed, index=index, dataset=dataset, split=get("split"), partial=get("partial"))
+
+        episode_id, wants_trajectory = get("episode_id"), get("trajectory")
+        if episode_id is None:
+            episode_id = os.urandom(8).hex()
+        elif not isinstance(episode_id, str) or len(episode_id) > EPISODE_ID_CHARS:
+            raise InvalidInput(f"episode_id is {shown(episode_id)}; it takes up to {EPISODE_ID_CHARS} characters")
+        if not isinstance(wants_trajectory, bool | None):
+            raise InvalidInput(f"trajectory is {shown(wants_trajectory)}; it takes true or false")
+        return Opening(start, episode_id, bool(wants_trajectory))
+
+
+def read_action(task: Task, name: str, data: object) -> Action:
+    """`data`, the field `name` of a request, as an action."""
+    if not isinstance(data, dict):
+        raise InvalidInput(f"{name} is {shown(data)}; it takes an object with an action's fields (see /schema)")
+    metadata = data.pop("metadata", None)  # OpenEnv's typed actions all send it
+    if metadata is not None and not isinstance(metadata, dict):
+        raise InvalidInput(f"metadata is {shown(metadata)}; it takes an object, which is ignored")
+    return task.action(data)
+
+
+def reset_result(opening: Opening, episode: Episode, digest: str) -> dict[str, Any]:
+    result = step_result(opening, episode)
+    result["metadata"] = _origin(opening, digest)
+    return result
+
+
+def step_result(opening: Opening, episode: Episode) -> dict[str, Any]:
+    observation = episode.view()
+    observation["terminated"] = episode.terminated
+    observation["truncated"] = episode.truncated
+    result = {"observation": observation, "reward": episode.reward, "done": episode.ended}
+    if opening.wants_trajectory and episode.ended:
+        result["metadata"] = _trajectory(episode)
+    return result
+
+
+def state(opening: Opening, episode: Episode, digest: str) -> dict[str, Any]:
+    progress = {"step_count": episode.step_count, "max_steps": episode.max_steps, "done": episode.ended}
+    ending = _trajectory(episode) if opening.wants_trajectory and episode.ended else {}
+    return _origin(opening, digest) | progress | ending
+
+
+NO_STATE = {"episode_id": None, "step_count": 0}
+
+
+def _origin(opening: Opening, digest: str) -> dict[str, Any]:
+    start = opening.start
+    return {
+        "episode_id": opening.episode_id,
+        "task": start.task,
+        "dataset": start.dataset or None,
+        "seed": start.seed,
+        "index": start.index if start.HasField("index") else None,
+        "problem_digest": digest,
+    }
+
+
+def _trajectory(episode: Episode) -> dict[str, Any]:
+    from google.protobuf.json_format import MessageToDict
+
+    return {"trajectory": MessageToDict(episode.trajectory, preserving_proto_field_name=True)}
