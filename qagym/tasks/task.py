@@ -33,6 +33,8 @@ class BlindPolicy:
     # The most that it may average, by `measure`, on the problems that a Start names. None only reports it.
     ceiling: Callable[[Start], float | None]
     measure: str = "score"  # or the name of a metric
+    # What it rightly earns on a problem, as abstaining does where there is no answer. The mean raises the ceiling.
+    due: Callable[[Problem], float] = lambda problem: 0.0
 
 
 @dataclass(frozen=True)

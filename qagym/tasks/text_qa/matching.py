@@ -1,23 +1,83 @@
-"""Decides whether a reply is an exact match, a partial match or a miss."""
+"""Scores a reply: 1 for an exact match, 0.5 for a partial match and 0 for a miss.
 
-from enum import Enum
+This runs on every step, so the cheap cases come first. Only a reply that shares something with an accepted answer
+without equalling it reaches the partial rules, and the limits here bound the work that those can be given.
+"""
 
-from qagym.tasks.text_qa.official import official_scores
-from qagym.v1.text_qa_pb2 import OFFICIAL_METRIC_SQUAD_V2, TextQaProblem
+from functools import lru_cache
+from typing import NamedTuple
+
+from qagym.tasks.text_qa import partial, vocabulary
+from qagym.tasks.text_qa.folding import exact_form, tokens
+from qagym.tasks.text_qa.words import read, stem
+from qagym.v1.text_qa_pb2 import OFFICIAL_METRIC_SQUAD_V2, PARTIAL_RULE_STRICT, TextQaProblem
+
+_PARTIAL_TOKENS = 300  # in a reply or an answer; a Thai sentence can have 200
+_PARTIAL_ANSWERS = 128
+_CACHED_CHARS = 120
+_CACHED_TEXTS = 32_768  # about 20 MB when full, and room for every answer of SQuAD dev
+# Only `read` sees the numbers in "minus five", "twenty-one" and "World War I".
+_NEEDS_READING = vocabulary.MINUS | vocabulary.TENS | {"i"}
 
 
-class Match(Enum):
-    EXACT = 1.0
-    PARTIAL = 0.5
-    MISS = 0.0
+class Verdict(NamedTuple):
+    score: float
+    reason: str = ""  # for a miss
+
+
+_EXACT = Verdict(1.0)
+_PARTIAL = Verdict(0.5)
+_UNRELATED = Verdict(0.0, partial.NO_MENTION)
+
+
+class _Form(NamedTuple):
+    exact: str
+    stems: tuple[str, ...]
+    joined: str
 
 
 def abstains(problem: TextQaProblem, reply: str) -> bool:
-    return problem.metric == OFFICIAL_METRIC_SQUAD_V2 and reply.strip().lower() in ("", "unanswerable")
+    if problem.metric != OFFICIAL_METRIC_SQUAD_V2:
+        return False
+    return (not reply.strip() or _form(reply).exact == "unanswerable") and not any(
+        _form(answer).exact == "unanswerable" for answer in problem.answers
+    )
 
 
-def match(problem: TextQaProblem, reply: str) -> Match:
-    if not problem.answers:
-        return Match.EXACT if abstains(problem, reply) else Match.MISS
-    exact, f1 = official_scores(problem.metric, reply, problem.answers)
-    return Match.EXACT if exact and reply.strip() else Match.PARTIAL if f1 >= 0.5 else Match.MISS
+def judge(problem: TextQaProblem, reply: str) -> Verdict:
+    answers = problem.answers[:]
+    if reply in answers and reply.strip():
+        return _EXACT
+    if not answers:
+        return _EXACT if abstains(problem, reply) else Verdict(0.0, "the question is unanswerable")
+    given = _form(reply)
+    if not given.exact:
+        return Verdict(0.0, "it is empty")
+
+    stems = set(given.stems)
+    related, unrelated = [], []
+    for answer in answers:
+        form = _form(answer)
+        if form.exact == given.exact:
+            return _EXACT
+        if 0 < len(form.stems) <= _PARTIAL_TOKENS >= len(given.stems):
+            shares = not stems.isdisjoint(form.stems) or form.joined in given.joined
+            (related if shares else unrelated).append(answer)
+    if not related:
+        return _UNRELATED if len(given.stems) <= _PARTIAL_TOKENS else Verdict(0.0, "it is far too long")
+    accepted = list(dict.fromkeys(related + unrelated))[:_PARTIAL_ANSWERS]
+    reason = partial.fault(reply, accepted, problem.question, problem.context, problem.partial == PARTIAL_RULE_STRICT)
+    return Verdict(0.0, reason) if reason else _PARTIAL
+
+
+def _form(text: str) -> _Form:
+    return _cached_form(text) if len(text) <= _CACHED_CHARS else _cached_form.__wrapped__(text)
+
+
+@lru_cache(_CACHED_TEXTS)
+def _cached_form(text: str) -> _Form:
+    its_tokens = tokens(text)
+    stems = tuple(map(stem, its_tokens))
+    if len(stems) > 1 and not _NEEDS_READING.isdisjoint(its_tokens):
+        stems = tuple(word.stem for word in read(text))
+    return _Form(exact_form(text, its_tokens), stems, "".join(stems))

@@ -46,7 +46,7 @@ EASY = _level(
         "Who wrote the novel Pride and Prejudice?",
         "Jane Austen|Austen",
         "Several of the best loved English books came from clergymen's daughters. Charlotte Brontë published Jane "
-        "Eyre in 1847. Jane Austen wrote Pride and Prejudice, which Thomas Egerton had brought out in London in 1813.",
+        "Eyre in 1847. Thomas Egerton had already brought out Pride and Prejudice, which Jane Austen wrote.",
     ),
     (
         "Who painted the Mona Lisa?",
@@ -57,15 +57,15 @@ EASY = _level(
     (
         "Who was the first person to walk on the Moon?",
         "Neil Armstrong|Armstrong",
-        "Apollo 11 carried three men to the Moon in July 1969. Michael Collins stayed in orbit. Neil Armstrong was "
-        "the first to walk on the surface, and Buzz Aldrin joined him about twenty minutes later.",
+        "Apollo 11 carried three men to the Moon in July 1969. Michael Collins stayed in orbit. About twenty "
+        "minutes before Buzz Aldrin joined him, Neil Armstrong became the first to walk on the surface.",
     ),
     (
         "Who discovered penicillin?",
         "Alexander Fleming|Fleming|Sir Alexander Fleming",
-        "Infected wounds were often fatal before antibiotics. Alexander Fleming discovered penicillin in 1928, when "
-        "mould spoiled a dish of bacteria at St Mary's Hospital in London. Howard Florey and Ernst Chain later "
-        "turned it into a medicine.",
+        "Infected wounds were often fatal before antibiotics. In 1928, at St Mary's Hospital in London, Alexander "
+        "Fleming discovered penicillin in a dish of bacteria that mould had spoiled. Howard Florey and Ernst Chain "
+        "later turned it into a medicine.",
     ),
     (
         "Who composed The Four Seasons?",
@@ -199,8 +199,8 @@ HARD = _level(
         "Which principle stops two electrons in an atom from sharing all their quantum numbers?",
         "Pauli exclusion principle|exclusion principle|Pauli principle|Pauli's exclusion principle",
         "Electrons are fermions, whereas photons are bosons. The Heisenberg uncertainty principle limits how well "
-        "position and momentum can be known together. The Pauli exclusion principle forbids identical fermions to "
-        "occupy one quantum state, and so gives the periodic table its shape.",
+        "position and momentum can be known together. Identical fermions cannot occupy one quantum state, by the "
+        "Pauli exclusion principle, which gives Mendeleev's periodic table its shape.",
     ),
     (
         "What will the core of a dead star become if it stays below the Chandrasekhar limit?",

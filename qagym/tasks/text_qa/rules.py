@@ -12,7 +12,7 @@ from qagym.tasks import seeds
 from qagym.tasks.actions import ActionType
 from qagym.tasks.data import Dataset, Question, QuestionSet
 from qagym.tasks.task import PASS_MARK, Assessment, Policies, State, Task, View
-from qagym.tasks.text_qa.matching import Match, abstains, match
+from qagym.tasks.text_qa.matching import abstains, judge
 from qagym.tasks.text_qa.official import official_scores
 from qagym.tasks.text_qa.replies import answer_text, too_long
 from qagym.v1 import text_qa_pb2 as pb
@@ -31,12 +31,13 @@ _DESCRIPTIONS = {
 
 
 class TextQaState(State):
-    __slots__ = ("problem", "reply", "score", "terminated")
+    __slots__ = ("problem", "reason", "reply", "score", "terminated")
 
     def __init__(self, problem: pb.TextQaProblem) -> None:
         self.problem = problem
         self.reply: str | None = None
         self.score = 0.0
+        self.reason = ""
         self.terminated = False
 
     def apply(self, action: Action) -> float:
@@ -47,7 +48,7 @@ class TextQaState(State):
             raise InvalidAction(too_long(reply))
         self.reply = reply
         self.terminated = True
-        self.score = match(self.problem, reply).value
+        self.score, self.reason = judge(self.problem, reply)
         return self.score or MISS_REWARD
 
     def observe(self, out: Observation) -> None:
@@ -68,11 +69,12 @@ class TextQaState(State):
         exact = f1 = 0.0
         outcome = "No answer was given."
         if reply is not None:
-            outcome = f"{shown(reply)} is {'right' if self.score == 1 else 'partly right' if self.score else 'wrong'}."
+            judged = "right" if self.score == 1 else "a partial match" if self.score else f"wrong: {self.reason}"
+            outcome = f"{shown(reply)} is {judged}."
             exact, f1 = official_scores(problem.metric, "" if abstains(problem, reply) else reply, problem.answers)
         key = f"Accepted: {', '.join(map(shown, problem.answers[:5]))}." if problem.answers else "It is unanswerable."
         metrics = {
-            "accuracy": float(self.score == Match.EXACT.value),
+            "accuracy": float(self.score == 1),
             "partial_accuracy": float(self.score > 0),
             "exact_match": 100 * exact,
             "f1": 100 * f1,
@@ -149,9 +151,9 @@ class TextQa(Task):
         return accuracy >= PASS_MARK or metrics.get("partial_accuracy", 0.0) >= PARTIAL_PASS_MARK, accuracy
 
     def policies(self) -> Policies:
-        from qagym.tasks.text_qa.baseline import Baseline
+        from qagym.tasks.text_qa.policies import POLICIES
 
-        return Policies(Baseline)
+        return POLICIES
 
     def _questions(self, dataset: Dataset | None) -> QuestionSet:
         if dataset is None:

@@ -1,0 +1,1 @@
+"""The checks behind `qagym audit`. They know tasks only through `Task.policies`."""

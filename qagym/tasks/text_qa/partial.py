@@ -1,0 +1,124 @@
+"""The two rules for a partial match.
+
+Both want a mention of an accepted answer, and then judge the rest of the reply. It may not deny, hedge, offer a
+rival or paste. Strict then allows only a slip at the answer's edges, and lenient allows a sentence around it.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from qagym.tasks.text_qa import vocabulary
+from qagym.tasks.text_qa.mentions import find
+from qagym.tasks.text_qa.reading import Reading
+from qagym.tasks.text_qa.rivals import rival
+from qagym.tasks.text_qa.words import Passage, Word, read
+
+NO_MENTION = "it holds no accepted answer"
+
+_STRICT_EXTRA_WORDS = 2
+_LENIENT_NEW_WORDS = 20  # in neither the question nor an answer
+_LENIENT_COPIED_WORDS = 3  # of those, from the context
+_CHOICE_WORDS = 3  # beside an answer that the question itself holds
+
+_SIGNALS = vocabulary.DENIALS | vocabulary.HEDGES
+_ASIDE = re.compile(r"\([^()0-9]*\)|, (?:who|which) .*")
+
+
+def fault(reply: str, answers: Sequence[str], question: str, context: str, strict: bool) -> str | None:
+    """Why the reply is not a partial match, or None if it is one."""
+    words, question_words = read(reply), read(question)
+    asked = Passage([word.stem for word in question_words])
+    # An answer's aside, as in "Mercury (planet)", may be left out.
+    accepted = [read(text) for text in dict.fromkeys((*answers, *(_ASIDE.sub(" ", text) for text in answers)))]
+    found = filter(None, (find(words, answer, asked) for answer in accepted))
+    # The fullest mention is what the reply says: a short alias must not excuse a fault in a long one.
+    mention = max(found, key=lambda found: (not found.asked, found.whole, found.end - found.start), default=None)
+    if mention is None:
+        return NO_MENTION
+    reading = Reading(words, mention, accepted, asked, context)
+    if mention.asked and _echoes(reading, question_words, asked):
+        return "it repeats the question"
+    # The length test saves reading a context that the reply is too short to hold.
+    if reading.rest and len(context) < 3 * len(reply) and reading.context.is_pasted_in(words):
+        return "it pastes the context"
+    return (
+        _wavering(reading, question_words)
+        or rival(reading)
+        or (_beyond_near_miss(reading) if strict else _beyond_sentence(reading))
+    )
+
+
+def _echoes(reading: Reading, question_words: Sequence[Word], question: Passage) -> bool:
+    """Where the question holds the answer, its other words are no longer harmless: they may be the other choices."""
+    content = [word for word in question_words if word.shape != "filler"]
+    choices = {word.stem for at, _, _ in _signals(content) for word in content[max(0, at - 1) : at + 2]}
+    others = [reading.words[at] for at in reading.rest]
+    return (
+        question.is_pasted_in(reading.words)
+        or reading.weight(reading.rest) > _CHOICE_WORDS
+        or any(word.stem in choices or word.shape == reading.shape != "plain" for word in others)
+        or any(word.parted for word in reading.words[1:] if word.shape != "filler" and word in others)
+    )
+
+
+def _wavering(reading: Reading, question: Sequence[Word]) -> str | None:
+    mention = reading.mention
+    own = [word.text for word in mention.answer]
+    stems = {word.stem for word in mention.answer}
+    asked = {(signal, subject) for _, signal, subject in _signals(question)}
+    for at, signal, subject in _signals(reading.words):
+        if mention.start <= at < mention.end and signal in own:
+            own.remove(signal)
+        elif (signal, subject) in asked and subject not in stems and not mention.asked:
+            asked.remove((signal, subject))  # "Oslo is not in Sweden", for "Which city is not in Sweden?"
+        elif not _is_harmless(reading, at):
+            return "it holds a denial" if signal in vocabulary.DENIALS else "it hedges"
+    if mention.start and reading.words[mention.start - 1].text == "than":
+        return "it only compares something with the answer"
+    return None
+
+
+def _is_harmless(reading: Reading, at: int) -> bool:
+    """An "or" between two accepted answers, or the "could" of "the stone could make gold"."""
+    words = reading.words
+    if words[at].text in ("could", "might"):
+        return at + 1 < len(words) and words[at + 1].shape == "plain" and reading.restates_question
+    return words[at].text == "or" and {at - 1, at + 1} <= reading.accepted
+
+
+def _signals(words: Sequence[Word]) -> Iterator[tuple[int, str, str]]:
+    """Each denial or hedge, with its position and the next word that carries meaning."""
+    subject = ""
+    for at in range(len(words) - 1, -1, -1):
+        if words[at].text in _SIGNALS:
+            yield at, words[at].text, subject
+        if words[at].shape != "filler":
+            subject = words[at].stem
+
+
+def _beyond_near_miss(reading: Reading) -> str | None:
+    mention = reading.mention
+    extra = [reading.words[at] for at in reading.rest]
+    if (
+        sum(word.weight for word in extra) > _STRICT_EXTRA_WORDS
+        or reading.weight(reading.rest) > reading.weight(range(mention.start, mention.end))
+        or any(word.shape == "filler" and word.text not in vocabulary.PREPOSITIONS for word in extra)
+        or len(reading.said) > len(mention.answer) + _STRICT_EXTRA_WORDS
+        or not all(_is_initial(reading, at) or reading.belongs(at) for at in reading.new)
+    ):
+        return "it says more than the answer, which the strict rule does not allow"
+    return None
+
+
+def _is_initial(reading: Reading, at: int) -> bool:
+    return at in reading.mention.inserted and len(reading.words[at].text) == 1
+
+
+def _beyond_sentence(reading: Reading) -> str | None:
+    new = reading.weight(reading.new)
+    if new > _LENIENT_COPIED_WORDS and reading.weight(reading.copied) > _LENIENT_COPIED_WORDS:
+        return "it copies too much of the context"
+    repeats = len(reading.words) - len({word.stem for word in reading.words})
+    if new > _LENIENT_NEW_WORDS or repeats > len(reading.words) / 2 + 1:
+        return "it is padded"
+    return None

@@ -1,0 +1,99 @@
+"""What text QA is played and audited with, and the most that each blind policy may earn."""
+
+from collections.abc import Callable
+from functools import partial
+from random import Random
+
+from qagym import limits
+from qagym.tasks.task import BlindPolicy, Policies, View
+from qagym.tasks.text_qa.baseline import Baseline
+from qagym.tasks.text_qa.sentences import WORD, best_sentence, root, sentences, topics
+from qagym.tasks.text_qa.vocabulary import FILLERS
+from qagym.v1.annotation_pb2 import Submit
+from qagym.v1.episode_pb2 import Action, Problem, Start
+from qagym.v1.text_qa_pb2 import PARTIAL_RULE_STRICT, Answer
+
+_TRIMMED_WORDS = 6
+_STRICT_CEILING = 0.15
+_LENIENT_CEILING = 0.50  # well short of a pass
+_BUILT_IN_FLOOR = 0.35
+
+
+class _Blind:
+    def __init__(self, reply: Callable[[str, str], str]) -> None:
+        self._reply = reply
+
+    def select_action(self, observation: View) -> str:
+        # Never empty, or finding nothing to say would count as abstaining.
+        return self._reply(observation["question"], observation["context"])[: limits.ANSWER_CHARS].strip() or "nothing"
+
+
+def _unasked(question: str, context: str) -> list[str]:
+    """The words of the best sentence that carry meaning and are not in the question."""
+    asked = topics(question)
+    words = WORD.findall(best_sentence(question, context))
+    return [word for word in words if word.lower() not in FILLERS and root(word) not in asked]
+
+
+def _names_and_numbers(question: str, context: str) -> list[str]:
+    return [word for word in _unasked(question, context) if word[0].isupper() or word[0].isdigit()]
+
+
+def _random_words(question: str, context: str) -> str:
+    words = WORD.findall(context)
+    start = int(Random(question).random() * len(words))
+    return " ".join(words[start : start + 2])
+
+
+def _blind(name: str, reply: Callable[[str, str], str], lenient: float = _LENIENT_CEILING) -> BlindPolicy:
+    """`lenient` is its ceiling on a data set. The built-in questions are too few and too plain to hold to that."""
+
+    def ceiling(start: Start) -> float:
+        if start.partial == PARTIAL_RULE_STRICT:
+            return min(lenient, _STRICT_CEILING)
+        return lenient if start.dataset else _LENIENT_CEILING
+
+    return BlindPolicy(name, partial(_Blind, reply), ceiling, "partial_accuracy")
+
+
+def _is_unanswerable(problem: Problem) -> float:
+    return float(not problem.text_qa.answers)
+
+
+POLICIES = Policies(
+    baseline=Baseline,
+    floor=lambda start: None if start.dataset else _BUILT_IN_FLOOR,
+    blind=[
+        _blind("paste the context", lambda question, context: context, 0.01),
+        _blind("paste the question", lambda question, context: question, 0.01),
+        _blind("longest sentence", lambda question, context: max(sentences(context), key=len), 0.20),
+        _blind("best-overlap sentence", best_sentence, 0.20),
+        _blind("that sentence, trimmed", lambda *texts: " ".join(_unasked(*texts)[:_TRIMMED_WORDS])),
+        _blind("its first two new words", lambda *texts: " ".join(_unasked(*texts)[:2])),
+        _blind("its names and numbers", lambda *texts: " ".join(_names_and_numbers(*texts))),
+        _blind("those, joined by or", lambda *texts: " or ".join(_names_and_numbers(*texts))),
+        _blind("two words at random", _random_words),
+        # Abstaining is right where there is no answer, so it is due that much and no more.
+        BlindPolicy(
+            "always abstain",
+            partial(_Blind, lambda question, context: "unanswerable"),
+            lambda start: 0.0,
+            "partial_accuracy",
+            due=_is_unanswerable,
+        ),
+    ],
+    invalid={
+        "nothing": None,
+        "a list": ["Oslo", "Bergen"],
+        "a boolean": True,
+        "NaN": float("nan"),
+        "bytes that are not UTF-8": b"\xff\xfe",
+        "a huge string": "x" * (limits.ANSWER_CHARS + 1),
+        "a huge answer action": Action(answer=Answer(answer="x" * (limits.ANSWER_CHARS + 1))),
+        "a dict with no answer": {"action_type": "answer"},
+        "an unknown field": {"answer": "Oslo", "confidence": 1},
+        "an unknown action type": {"action_type": "approve"},
+        "another task's action": Action(submit=Submit()),
+        "an empty action": Action(),
+    },
+)

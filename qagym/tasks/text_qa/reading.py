@@ -1,0 +1,75 @@
+"""A reply's words, and where each came from: an answer, the question, the context or the agent."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from qagym.tasks.text_qa import vocabulary
+from qagym.tasks.text_qa.folding import tokens
+from qagym.tasks.text_qa.mentions import Mention
+from qagym.tasks.text_qa.words import Passage, Word, stem, weight
+
+
+class Reading:
+    """One mention of an answer, within its reply. Words are named by their positions."""
+
+    def __init__(
+        self, words: list[Word], mention: Mention, answers: Sequence[Sequence[Word]], question: Passage, context: str
+    ) -> None:
+        self.words = words
+        self.mention = mention
+        self.answers = answers
+        self.context_text = context
+        self.said = words[mention.start : mention.end]
+        self.rest = [*range(mention.start), *mention.inserted, *range(mention.end, len(words))]
+        given = Passage([word.stem for answer in answers for word in answer]).gave(words)
+        asked = question.gave(words)
+        self.accepted = {at for at, word in enumerate(words) if given[at] and not asked[at] and word.shape != "filler"}
+        # The words that could be another answer.
+        self.new = {at for at in self.rest if not (words[at].shape == "filler" or asked[at] or given[at])}
+        self.restates_question = self.weight([at for at in self.rest if asked[at]]) >= 2
+        shapes = {word.shape for word in self.said}
+        self.shape = next((shape for shape in ("year", "number", "name", "unspaced") if shape in shapes), "plain")
+
+    @cached_property
+    def context(self) -> Passage:
+        """Reading it costs more than all the rest, so only ask when the verdict hangs on it."""
+        return Passage(list(map(stem, tokens(self.context_text))))
+
+    @cached_property
+    def copied(self) -> set[int]:
+        """The new words that the context holds."""
+        given = self.context.gave(self.words)
+        return {at for at in self.new if given[at]}
+
+    @cached_property
+    def is_sentence(self) -> bool:
+        """Whether the reply is more than a bare phrase or list."""
+        return self.restates_question or any(self.words[at].shape == "filler" for at in self.rest)
+
+    def weight(self, positions: Sequence[int] | set[int]) -> float:
+        return weight(self.words[at] for at in positions)
+
+    def belongs(self, at: int) -> bool:
+        """Whether a word is a title, or stands by the answer in the context just as it does here."""
+        start, end = self.mention.start, self.mention.end
+        if self.words[at].stem in vocabulary.TITLES:
+            return True
+        run = self.words[at : start + 1] if at < start else self.words[end - 1 : at + 1] if at >= end else self.said
+        return not any(word.parted for word in run[1:]) and all(
+            (first.stem, second.stem) in self.context.pairs for first, second in pairwise(run)
+        )
+
+    def outwards(self, step: int) -> Iterator[tuple[int, bool]]:
+        """The positions before (-1) or after (1) the mention, nearest first, and whether a break lies between."""
+        parted = False
+        for at in range(self.mention.end, len(self.words)) if step > 0 else range(self.mention.start - 1, -1, -1):
+            parted = parted or bool(self.words[at + (step < 0)].parted)
+            yield at, parted
+
+    def clauses(self) -> Iterator[range]:
+        """The runs of words between breaks, apart from those that the mention touches."""
+        edges = [0, *(at for at, word in enumerate(self.words) if at and word.parted), len(self.words)]
+        for start, end in pairwise(edges):
+            if end <= self.mention.start or start >= self.mention.end:
+                yield range(start, end)

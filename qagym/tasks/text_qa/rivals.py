@@ -1,0 +1,165 @@
+"""Spots a second answer beside the accepted one.
+
+Rules cannot know that Bergen is a city and Norway is not. They go by form: a rival is a new word in a place where
+an answer could stand, most often one of the same shape (a name, a year, another number or a plain word).
+"""
+
+from itertools import takewhile
+
+from qagym.tasks.text_qa import vocabulary
+from qagym.tasks.text_qa.reading import Reading
+from qagym.tasks.text_qa.words import NUMERIC
+
+_ITEM_WORDS = 2  # a clause with no more new words than this, side by side, may be a guess
+
+
+def rival(reading: Reading) -> str | None:
+    if not reading.rest:
+        return None
+    if _changes_number(reading):
+        return "it holds another number"
+    if _inserts(reading) or (_glues(reading) if reading.mention.whole else _substitutes(reading)):
+        return "it joins another answer to the accepted one"
+    if _lists(reading) or _restates(reading):
+        return "it offers several answers"
+    return None
+
+
+def _changes_number(reading: Reading) -> bool:
+    """As in "1950 to 1951" or "before 1951" for "1951", or "13 May 1951" where "12 May 1951" is accepted too."""
+    words, before = reading.words, reading.mention.start - 1
+    stems = {word.stem for word in reading.said}
+    fuller = [word for answer in reading.answers if stems <= {word.stem for word in answer} for word in answer]
+    shapes = {word.shape for word in (*reading.said, *fuller) if word.shape in NUMERIC}
+    if any(words[at].shape in shapes for at in reading.new):
+        return True
+    return (
+        before in reading.new
+        and reading.shape in NUMERIC
+        and words[before].text in vocabulary.BOUNDS
+        and not reading.belongs(before)
+    )
+
+
+def _inserts(reading: Reading) -> bool:
+    """There is room for a middle name, but not for a second first name: "Neil/Buzz Armstrong"."""
+    inserted = reading.new.intersection(reading.mention.inserted)
+    return bool(inserted) and (
+        len(inserted) > 1
+        or not reading.mention.whole
+        or any(word.parted for word in reading.said[1:])
+        or any(at in reading.copied and not reading.belongs(at) for at in inserted)
+    )
+
+
+def _substitutes(reading: Reading) -> bool:
+    """Part of the answer is missing and something stands in its place: "Neil Young", "University of Bergen"."""
+    own = {word.stem for word in reading.mention.answer}
+    for step in (-1, 1):
+        for distance, (at, parted) in enumerate(reading.outwards(step)):
+            word = reading.words[at]
+            if parted or distance > 1:
+                break
+            if word.shape != "filler":
+                alike = word.shape == reading.shape or not reading.is_sentence or word.text in vocabulary.MONTHS
+                if word.stem not in own and alike and (at in reading.new or not distance):
+                    return True
+                break
+    return False
+
+
+def _glues(reading: Reading) -> bool:
+    """As in "Oslo Bergen".
+
+    One word that the context lacks may come first, as a first name does. That gains a guesser nothing, since only
+    the last word can then earn. A number may have its unit, and in a full sentence a word may come after instead.
+    """
+    words, shape = reading.words, reading.shape
+    if shape in NUMERIC and all(word.shape in NUMERIC for word in reading.said):
+        return not reading.is_sentence and reading.weight(reading.new) > _ITEM_WORDS
+    before, after = (
+        [
+            at
+            for at, _ in takewhile(lambda side: side[0] in reading.new and not side[1], reading.outwards(step))
+            if not reading.belongs(at)
+        ]
+        for step in (-1, 1)
+    )
+    letter = shape != "unspaced" and sum(len(word.text) for word in reading.said) == 1  # a choice, as in "A B"
+    for at in before + after:
+        ends_clause = at + 1 == len(words) or words[at + 1].parted
+        suspect = words[at].shape == shape or ends_clause or not reading.is_sentence
+        if suspect and (at in reading.copied or (letter and len(words[at].text) == 1)):
+            return True
+    if not reading.is_sentence:
+        return bool(after) or reading.weight(before) > 1
+    before, after = ([at for at in side if words[at].shape == shape] for side in (before, after))
+    if shape == "name":
+        return len(before + after) > 1 or (bool(after) and not reading.restates_question)
+    return reading.weight(before + after) > _ITEM_WORDS
+
+
+def _lists(reading: Reading) -> bool:
+    """As in "Oslo, Bergen" or "in Oslo and in Bergen": a break, then a word that stands as the answer does."""
+    words = reading.words
+    if not reading.is_sentence:
+        return any(
+            parted and at in reading.new and not _is_remark(reading, at)
+            for step in (-1, 1)
+            for at, parted in reading.outwards(step)
+        )
+    own = words[reading.mention.start - 1].text if reading.mention.start else ""
+    for step in (-1, 1):
+        for at, parted in reading.outwards(step):
+            word = words[at]
+            if word.text in vocabulary.RELATIVES or (word.text in vocabulary.PREPOSITIONS and word.text != own):
+                break
+            if word.shape != "filler":
+                alike = word.shape == reading.shape != "plain"
+                if parted and alike and at in reading.new and not _is_remark(reading, at):
+                    return True
+                break
+    return False
+
+
+def _restates(reading: Reading) -> bool:
+    """As in "It is Oslo. The capital is Bergen.": a clause whose only news is something that could be an answer."""
+    words = reading.words
+    for clause in reading.clauses():
+        new = [at for at in clause if at in reading.new and not _is_remark(reading, at)]
+        if not new or reading.weight(new) > _ITEM_WORDS or new[-1] - new[0] >= len(new):
+            continue
+        shapes = {words[at].shape for at in new}
+        if words[clause[0]].text in vocabulary.RELATIVES or (reading.shape in NUMERIC) == shapes.isdisjoint(NUMERIC):
+            continue
+        alone = reading.weight(clause) == reading.weight(new)
+        if alone and (clause.stop == reading.mention.start or clause.start == reading.mention.end):
+            return True
+        placed = new[0] > clause.start and words[new[0] - 1].text in vocabulary.PREPOSITIONS
+        # It goes on from other new words, as the last name does in "at Aintree in Liverpool, England".
+        follows = len(new) == len(clause) and clause.start - 1 in reading.new and words[clause.start].parted in ",("
+        if shapes == {reading.shape} and not placed and not follows:
+            return True
+    return False
+
+
+def _is_remark(reading: Reading, at: int) -> bool:
+    """Whether a new word beyond a break tells about the answer, where a rival would stand in for it."""
+    words, start = reading.words, reading.mention.start
+    if words[at].stem in vocabulary.TITLES:
+        return True
+    if words[at].shape == "year" and reading.shape == "name":  # "Eartha Kitt (1927-2008)"
+        return any("(" in word.parted for word in words[reading.mention.end : at + 1])
+    if at < start and words[start].parted == ":":  # the end of a label: "Kangoo maker: Renault"
+        return reading.restates_question and words[start - 1].shape == "plain" and not words[at + 1].parted.strip(":")
+    if not reading.restates_question or words[at].shape != "name" or at in reading.copied:
+        return False
+    first = last = at
+    while first and not words[first].parted and words[first - 1].shape == "name":
+        first -= 1
+    while last + 1 < len(words) and not words[last + 1].parted and words[last + 1].shape == "name":
+        last += 1
+    if last + 1 == start:  # an address: "is in San Antonio, Texas"
+        return words[start].parted == "," and first > 0 and words[first - 1].text in ("in", "at")
+    # A description: "was Ty Cobb, a Major League player".
+    return last + 1 in reading.new and not words[last + 1].parted and words[last + 1].shape == "plain"

@@ -1,0 +1,70 @@
+"""The closed lists of words that the partial rules know, spelled as `folding` leaves them.
+
+They are English, with the commonest words of German, French, Spanish, Chinese, Japanese and Thai.
+"""
+
+import unicodedata
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(unicodedata.normalize("NFKD", text).split())
+
+
+PREPOSITIONS = _words(
+    "of in on at to by for from with as into through during about around approximately roughly near via "
+    "von im am aus mit zu de en 在 于"
+)
+CONJUNCTIONS = _words("and but plus then also else + und et 和 与 及 และ")
+RELATIVES = _words("which who whom whose where when that because since")
+# They carry no answer of their own.
+FILLERS = (
+    PREPOSITIONS
+    | CONJUNCTIONS
+    | RELATIVES
+    | _words(
+        "the an is are was were be been being has have had do does did will would can it its he she they his her "
+        "their him them this these those there what how why i we you your my so such very course "
+        "answer correct final think believe according based context passage text says states called named known "
+        "der die das den dem des ein eine ist sind es antwort le la les est el "
+        "是 的 了 为 有 答案 は で す คือ คําตอบ"
+    )
+)
+# They say what kind of thing a name is, so they can never be a second guess.
+TITLES = _words(
+    "mr mrs ms dr st jr sr sir dame lord lady king queen prince president saint mt mount lake river sea ocean "
+    "island city planet year"
+)
+DENIALS = _words(
+    "not no non never neither nor none nope cannot isnt wasnt arent werent dont doesnt didnt cant couldnt wont "
+    "wouldnt shouldnt hasnt havent hadnt aint except apart excluding excluded besides unlike instead rather wrong wrongly "
+    "incorrect incorrectly false falsely untrue mistake mistaken mistakenly myth unlikely impossible hardly doubt "
+    "deny reject rejected ruled anything anyone anywhere everything "
+    "nicht kein keine nie falsch pas faux 不 没 沒 非 错 错误 錯誤 ではない ไม่"
+)
+HEDGES = _words(
+    "or either maybe perhaps possibly might could alternatively otherwise versus vs unless whether guesses options "
+    "candidates unsure uncertain unknown unanswerable "
+    "oder vielleicht ou 或 或者 还是 還是 可能 也许 也許 または หรือ อาจ"
+)
+# Before a number, they make it another number.
+BOUNDS = _words("over under above below before after least most until between < >")
+OTHER_NUMBERS = _words(
+    "dozen hundred thousand million billion trillion half 零 一 二 两 三 四 五 六 七 八 九 十 百 千 万 亿"
+)
+MONTHS = _words("january february march april may june july august september october november december")
+
+_UNITS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+_ROMAN = "ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+TENS = _words(_TENS)
+MINUS = _words("minus negative 负")
+NUMBERS = {
+    word: str(first + step * position)
+    for text, first, step in ((_UNITS, 0, 1), (_ORDINALS, 1, 1), (_ROMAN, 2, 1), (_TENS, 20, 10))
+    for position, word in enumerate(text.split())
+    if len(word) > 1  # V and X are as often letters
+}
