@@ -6,7 +6,7 @@ import warnings
 from typing import Any
 
 from qagym.datasets.faults import Fault
-from qagym.datasets.fields import fields_of, text_of
+from qagym.datasets.fields import fields_of, is_blank, text_of
 from qagym.datasets.json_values import DECODER
 from qagym.datasets.notes import Notes
 from qagym.errors import shown
@@ -40,7 +40,7 @@ def answer_texts(value: object, place: object) -> tuple[str, ...]:
         value = _text_field(value, place)
     items = value if isinstance(value, list) else [value]
     texts = (text_of(_text_field(item, place) if isinstance(item, dict) else item, "answer", place) for item in items)
-    return tuple(filter(None, map(str.strip, texts)))
+    return tuple(text.strip() for text in texts if not is_blank(text))
 
 
 def _text_field(answer: dict[str, Any], place: object) -> Any:

@@ -15,6 +15,8 @@ from qagym.tasks.data import MAX_OBJECTS, SceneSet, TrueObject, TrueScene
 _MAX_PIXELS = 1_000_000  # along one side
 _MAX_NAME_CHARS = 200
 _NO_SUPERCATEGORY = ("", "none", "null")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+_JOINERS = "\u200c\u200d"  # invisible, but part of the spelling in Persian and in emoji
 _LAYOUT = "a box is [x, y, width, height] in pixels"
 
 _Entry = tuple[dict[str, Any], Place]
@@ -96,8 +98,8 @@ def _by_id(items: list[tuple[Any, Place]], identity: tuple[str, ...]) -> dict[st
 
 
 def _one_line(value: object, name: str, place: Place) -> str:
-    words = clean_text(text_of(value, name, place)).split()
-    visible = "".join(char for char in " ".join(words) if char.isprintable())
+    words = _COLOUR_CODE.sub("", clean_text(text_of(value, name, place))).split()
+    visible = "".join(char for char in " ".join(words) if char.isprintable() or char in _JOINERS)
     return unicodedata.normalize("NFC", " ".join(visible.split()))
 
 

@@ -37,7 +37,8 @@ def read_json(lines: Iterator[str], rows: Rows) -> SceneSet | None:
             if isinstance(item, dict) and "paragraphs" in (keys := set(map(folded, item))) and "question" not in keys:
                 _read_article(item, item_place, rows, squad_v2)
             else:
-                rows.add(item, item_place)
+                # A place is kept for each question, and a line's own would keep the line's text alive.
+                rows.add(item, item_place if item_place.start or item_place.steps else str(item_place))
             if rows.questions.full:
                 return None
     return None

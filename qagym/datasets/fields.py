@@ -60,6 +60,10 @@ def text_of(value: object, name: str, place: object) -> str:
     raise Fault(place, f"the {name} is {shown(value)}; it should be one piece of text")
 
 
+def is_blank(text: str) -> bool:
+    return not text.replace("\0", "").strip()
+
+
 def flag_of(value: object, name: str, place: object) -> bool | None:
     """A yes or a no, or None when the value is missing."""
     word = text_of(value, name, place).strip().lower().removesuffix(".0")

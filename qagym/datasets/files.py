@@ -38,7 +38,9 @@ _STRAY = re.compile("[\udc80-\udcff]")
 # Latin letters and punctuation whose UTF-8 bytes would spell nonsense in Windows-1252, and so prove UTF-8.
 _SURELY_UTF8 = re.compile("[\xa0-\u017f\u2000-\u20ff\ufeff]|[^\0-\x7f\udc80-\udcff]{2}")
 # What Cyrillic, East Asian, DOS and Mac code pages look like when read as Windows-1252.
-_NOT_WESTERN = re.compile("\ufffd|[\xc0-\xff]{4}|[^\0-\x7f]{6}|[a-z][ŽŸŠŒƒˆ]|[a-z][‚„†‡‰¡£¤¥¦¨¯³¹¿][a-z]")
+_NOT_WESTERN = re.compile(
+    "\ufffd|[\xc0-\xff]{4}|[^\0-\x7f]{6}|[a-z][ŽŸŠŒƒˆ]|[A-Z][ŽŸŠŒƒˆ][a-z]|[a-z][‚„†‡‰¡£¤¥¦¨¯³¹¿][a-z]"
+)
 
 
 @contextmanager

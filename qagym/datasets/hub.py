@@ -24,7 +24,8 @@ def hub_shards(source: Source) -> Iterator[Path]:
     config = source.config or default_config
     if source.location == "trivia_qa" and (source.split or "").lower() == "test":
         raise Fault(None, "the test split has no answers, so it cannot be scored; use validation or train")
-    snapshots = Path(hub.constants.HF_HUB_CACHE, f"datasets--{repository.replace('/', '--')}", "snapshots")
+    cache = imported("huggingface_hub.constants").HF_HUB_CACHE
+    snapshots = Path(cache, f"datasets--{repository.replace('/', '--')}", "snapshots")
     # What a failed request raises depends on huggingface_hub's HTTP library, which has changed between releases.
     try:
         listing = hub.HfApi().dataset_info(repository, timeout=_LISTING_SECONDS, files_metadata=True)

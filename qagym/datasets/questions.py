@@ -2,6 +2,7 @@
 
 from qagym import limits
 from qagym.datasets.faults import Fault
+from qagym.datasets.fields import is_blank
 from qagym.datasets.notes import Notes
 from qagym.errors import clean_text, shown
 from qagym.tasks.data import Question, QuestionSet
@@ -24,12 +25,14 @@ class Questions:
         self._blanks = 0
         self._first_blank: object = None
         self._first_without_id: object = None
+        self._first_without_context: object = None
         self._ids_given = 0
 
     @property
     def full(self) -> bool:
-        """Whether to stop reading. Until the metric is known a later row could change it, so a cap must wait."""
-        return self._metric is not None and self._cap is not None and len(self._questions) + self._blanks >= self._cap
+        """Whether to stop reading. A cap waits while later rows could change the metric, or show the first answer."""
+        settled = self._metric is not None and (self._labelled or self._blanks > 0)
+        return settled and self._cap is not None and len(self._questions) + self._blanks >= self._cap
 
     def use(self, metric: "pb.OfficialMetric.ValueType", place: object) -> None:
         if self._metric not in (None, metric):
@@ -43,7 +46,7 @@ class Questions:
 
     def add(self, found: Question, place: object, *, marked_unanswerable: bool = False) -> None:
         """A question without answers is taken to be unanswerable."""
-        if not found.question.strip():
+        if is_blank(found.question):
             raise Fault(place, "the question is empty; fill it in or delete the row")
         if not found.answers:
             self.use(pb.OFFICIAL_METRIC_SQUAD_V2, place)
@@ -66,14 +69,15 @@ class Questions:
             self._ids_given += 1
         else:
             self._first_without_id = self._first_without_id or place
+        if not question.context:
+            self._first_without_context = self._first_without_context or place
         self._by_id[question.source_id] = question, place
         self._questions.append(question)
 
     def finish(self) -> QuestionSet:
         if not self._questions and not self._blanks:
             raise Fault(None, "there are no questions in it")
-        # A cap may have stopped the reading among unanswerable questions.
-        if not self._labelled and (self._blanks or not self.full):
+        if not self._labelled:
             raise Fault(self._first_blank, _NO_ANSWERS)
         if self._blanks:
             others = f" (and {self._blanks - 1:,} more like it)" if self._blanks > 1 else ""
@@ -81,6 +85,8 @@ class Questions:
         if 0 < self._ids_given < len(self._questions):
             missing = len(self._questions) - self._ids_given
             self.notes.count("questions without an id, given their position", self._first_without_id, missing)
+        if 0 < (bare := sum(not question.context for question in self._questions)) < len(self._questions):
+            self.notes.count("questions without a context, though others have one", self._first_without_context, bare)
         return QuestionSet(tuple(self._questions[: self._cap]), self._metric or pb.OFFICIAL_METRIC_SQUAD_V1)
 
     def _checked(self, found: Question, place: object) -> Question:
@@ -102,8 +108,8 @@ class Questions:
 
     def _clean(self, text: str, place: object) -> str:
         """JSON can spell NULs and lone surrogates, which a proto string or a terminal cannot take."""
-        clean = clean_text(text).replace("\0", "\ufffd")
+        clean = clean_text(text).replace("\0", "")
         if clean == text:
             return text
-        self.notes.count("texts with a NUL or half a character, replaced by U+FFFD", place)
+        self.notes.count("texts cleaned of a NUL or half a character", place)
         return clean

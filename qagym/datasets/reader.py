@@ -6,7 +6,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 
 from qagym.datasets.documents import read_json
@@ -31,6 +31,7 @@ _HUB_METRICS = {
     "trivia_qa": pb.OFFICIAL_METRIC_TRIVIA_QA,
 }
 _OPENS_JSON = re.compile(r'\s*(\[\s*)?(\{\s*("|$)|$)')
+_FENCE = re.compile(r"\s*```\w*\s*")
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.gz)?$", re.IGNORECASE)
 
 
@@ -75,19 +76,38 @@ def _read_file(path: Path, prefix: str, rows: Rows) -> SceneSet | None:
         if head(stream).startswith(b"PAR1"):
             table = parquet_rows(stream, prefix)
         else:
-            lines = text_lines(stream, rows.questions.notes)
-            opening = []
-            for line in lines:
-                opening.append(line)
-                if not line.isspace():
-                    break
-            if not opening or not opening[-1].strip():
-                raise Fault(None, "the file is empty")
-            if _JSON_NAME.search(path.name) or _OPENS_JSON.match(opening[-1]):
-                return read_json(chain(opening, lines), rows)
-            table = table_rows(chain(opening, lines), rows.questions.notes)
+            first, lines = _first_line(text_lines(stream, rows.questions.notes))
+            if _FENCE.fullmatch(first):
+                first, lines = _first_line(_unfenced(lines))
+            if _JSON_NAME.search(path.name) or _OPENS_JSON.match(first):
+                return read_json(lines, rows)
+            table = table_rows(lines, rows.questions.notes)
         for row, place in table:
             rows.add(row, place)
             if rows.questions.full:
                 break
     return None
+
+
+def _first_line(lines: Iterator[str]) -> tuple[str, Iterator[str]]:
+    """The first line with anything on it, and all the lines again."""
+    for blanks, line in enumerate(lines):
+        if line.strip():
+            return line, chain(repeat("\n", blanks), [line], lines)
+    raise Fault(None, "the file is empty")
+
+
+def _unfenced(lines: Iterator[str]) -> Iterator[str]:
+    """Blanks the Markdown fence round text that was copied from a chat. A fence inside a cell stays."""
+    for line in lines:
+        yield "\n"
+        if line.strip():
+            break
+    held: list[str] = []
+    for line in lines:
+        if line.strip():
+            yield from held
+            held.clear()
+        held.append(line)
+    if held and not _FENCE.fullmatch(held[0]):
+        yield from held

@@ -7,6 +7,7 @@ Every cell stays text.
 import csv
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from qagym.datasets.faults import Fault
 from qagym.datasets.fields import folded
@@ -44,7 +45,7 @@ def table_rows(text: Iterator[str], notes: Notes) -> Iterator[tuple[dict[str, st
             )
         if not named <= len(cells) <= len(header):
             notes.count("rows with another number of cells than the header, read from the left", place)
-        yield {name: cell for name, cell in zip(header, cells, strict=False) if name}, place
+        yield {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}, place
 
 
 def _header(lines: _Lines, notes: Notes) -> tuple[list[str], str]:
