@@ -1,0 +1,1 @@
+"""qagym as an OpenEnv environment."""
