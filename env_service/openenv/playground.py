@@ -8,7 +8,8 @@ _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg"
 
 
 def routes() -> list[web.RouteDef]:
-    found = [*(files("env_service.openenv") / "static").iterdir(), files("qagym") / "web" / "scene.js"]
+    shared = files("qagym") / "web"  # with the report
+    found = [*(files("env_service.openenv") / "static").iterdir(), shared / "scene.js", shared / "theme.css"]
     table = {file.name: file for file in found if file.name.rpartition(".")[2] in _TYPES}
 
     async def serve(request: web.Request) -> web.Response:

@@ -1,0 +1,132 @@
+/* The page: starts episodes, sends actions over plain HTTP, and shows rewards.
+ *
+ * What is played goes on a stage, chosen by the observation's fields. A stage is made from
+ * {root, brief, observation, schema, act}, and has show(observation, problem) and focus(). `problem`, which holds
+ * the answer key, comes with the last observation only.
+ */
+import { element, onSubmit } from "./dom.js";
+import { formStage, questionStage } from "./forms.js";
+import { reviewStage } from "./review.js";
+
+const DEADLINE_MS = 15000;
+const $ = (id) => document.getElementById(id);
+
+let about; // from /metadata
+let episode; // the one on the page
+let starts = 0;
+
+async function call(route, body) {
+  const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const url = new URL(route, location.origin + location.pathname); // fetch refuses an address with a password in it
+  const response = await fetch(url, { ...post, signal: AbortSignal.timeout(DEADLINE_MS) }).catch(() => {
+    throw new Error("The service did not answer. Nothing is lost: try again.");
+  });
+  const reply = await response.json().catch(() => null);
+  if (!response.ok || !reply) throw new Error(reply?.detail ?? `The service answered ${response.status}.`);
+  return reply;
+}
+
+async function reporting(work) {
+  $("error").textContent = "";
+  try {
+    await work();
+  } catch (error) {
+    $("error").textContent = error.message;
+  }
+}
+
+async function start() {
+  const turn = ++starts;
+  const [task, dataset, seed] = ["task", "dataset", "seed"].map((id) => $(id).value.trim());
+  const [result, schema] = await Promise.all([
+    call("reset", { task, dataset, seed: seed ? Number(seed) : null, trajectory: true }),
+    call(`schema?${new URLSearchParams({ task })}`),
+  ]);
+  if (turn !== starts) return;
+
+  const { observation, metadata } = result;
+  history.replaceState(null, "", `?${new URLSearchParams({ task, ...(dataset && { dataset }), seed: metadata.seed })}`);
+  $("title").textContent = task;
+  $("origin").textContent = `seed ${metadata.seed} · ${about.tasks.find(({ name }) => name === task).description}`;
+  for (const id of ["stage", "brief", "log"]) $(id).replaceChildren();
+  $("episode").hidden = false;
+  episode = { total: 0, busy: false };
+  episode.stage = stageFor(observation, schema)({ root: $("stage"), brief: $("brief"), observation, schema, act });
+  show(result);
+  episode.stage.focus();
+}
+
+function stageFor(observation, schema) {
+  const actions = schema.action.properties.action_type.enum;
+  if (observation.scenes && observation.annotations && actions.includes("adjust_bbox")) return reviewStage;
+  return "question" in observation && "context" in observation && actions.join() === "answer" ? questionStage : formStage;
+}
+
+/** Resolves once the page shows the outcome, whatever it is. */
+async function act(action) {
+  const playing = episode;
+  if (playing.busy || playing.done) return;
+  playing.busy = true;
+  await reporting(async () => {
+    const result = await call("step", { episode_token: playing.token, action });
+    if (playing !== episode) return;
+    playing.total += result.reward;
+    $("log").prepend(logLine(action, result));
+    show(result);
+    $("error").textContent = result.observation.last_action_error ?? "";
+  });
+  playing.busy = false;
+}
+
+function show({ observation, reward, done, episode_token, metadata }) {
+  Object.assign(episode, { token: episode_token, done });
+  $("steps").textContent = `${observation.step_count} / ${observation.max_steps}`;
+  signed($("reward"), reward);
+  signed($("total"), reward === null ? null : episode.total);
+  $("score").textContent = done ? observation.score.toFixed(3) : "–";
+  $("ending").hidden = !done;
+  $("outcome").textContent = observation.truncated ? "Out of steps." : "The episode is over.";
+  episode.stage.show(observation, metadata?.trajectory?.problem);
+  if (done) $("again").focus({ preventScroll: true });
+}
+
+function signed(target, reward) {
+  const rounded = Number(reward?.toFixed(3) ?? 0);
+  const sign = ["−", "", "+"][Math.sign(rounded) + 1];
+  target.textContent = reward === null ? "–" : sign + Math.abs(rounded).toFixed(3);
+  target.className = ["loss", "", "gain"][Math.sign(rounded) + 1];
+  return target;
+}
+
+function logLine({ action_type, ...fields }, { reward, observation }) {
+  const short = (_, value) => (typeof value === "number" ? Number(value.toFixed(3)) : value);
+  const values = Object.values(fields).map((value) => JSON.stringify(value, short));
+  const what = element("span", {}, element("b", {}, action_type), " ", values.join(" "));
+  if (observation.last_action_error) what.append(element("div", { className: "loss" }, observation.last_action_error));
+  return element("li", {}, what, signed(element("span"), reward));
+}
+
+function offerDatasets(wanted) {
+  const names = about.datasets.filter(({ sizes }) => Object.hasOwn(sizes, $("task").value)).map(({ name }) => name);
+  $("dataset").replaceChildren(new Option("built in", ""), ...names.map((name) => new Option(name, name)));
+  $("dataset").value = names.includes(wanted) ? wanted : "";
+  $("dataset").disabled = !names.length;
+}
+
+reporting(async () => {
+  about = await call("metadata");
+  const query = new URLSearchParams(location.search);
+  const tasks = about.tasks.map(({ name }) => name);
+  $("task").append(...tasks.map((name) => new Option(name, name)));
+  $("task").value = tasks.includes(query.get("task")) ? query.get("task") : about.default_task;
+  $("seed").value = query.get("seed") ?? "";
+  offerDatasets(query.get("dataset"));
+
+  $("task").addEventListener("change", () => offerDatasets($("dataset").value));
+  onSubmit($("start"), () => reporting(start));
+  $("again").addEventListener("click", () => {
+    $("seed").value = "";
+    $("start").requestSubmit();
+  });
+  $("start").requestSubmit();
+});
