@@ -26,9 +26,7 @@ class Planned:
 
 def solve(view: View) -> Iterator[Reply]:
     for scene, objects in zip(view["scenes"], read(view["scene_description"]), strict=True):
-        wanted = [
-            (label, fractions(scene, *corner, *size)) for label, corner, size in objects if label is not None and corner
-        ]
+        wanted = [(label, fractions(scene, x, y, w, h)) for label, x, y, w, h in objects]
         yield from edits(scene["id"], in_scene(view, scene["id"]), wanted)
 
 

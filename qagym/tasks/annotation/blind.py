@@ -10,7 +10,7 @@ from statistics import median
 
 from qagym.tasks.annotation.baseline import Reply, add, adjust, fractions, in_scene, iou, relabel, remove
 from qagym.tasks.annotation.scenes import pick
-from qagym.tasks.annotation.street import LOOK_ALIKES
+from qagym.tasks.annotation.street import LEAST_SIZES, LOOK_ALIKES
 from qagym.tasks.task import View
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
@@ -144,6 +144,16 @@ def _resize_extremes(view: View) -> Iterator[Reply]:
     yield adjust(largest, _moved(largest["bbox"], 0.7))
 
 
+def _resize_outliers(view: View) -> Iterator[Reply]:
+    """Knows the generator's range of sizes, as a trained model would, and mends boxes at or beyond its ends."""
+    for a in view["annotations"]:
+        scene = view["scenes"][a["scene_id"]]
+        least_w, least_h = LEAST_SIZES.get(a["class_label"], (24, 24))
+        ratio = _area(a) * scene["width"] * scene["height"] / (least_w * least_h)
+        if not 1.1 < ratio < 36:
+            yield adjust(a, _moved(a["bbox"], 1.4 if ratio <= 1.1 else 0.7))
+
+
 PLANS: dict[str, Callable[[View], Iterable[Reply]]] = {
     "submit at once": lambda view: (),
     "remove all": lambda view: map(remove, view["annotations"]),
@@ -175,4 +185,5 @@ PLANS: dict[str, Callable[[View], Iterable[Reply]]] = {
         adjust(a, _moved(a["bbox"], 0.75 if ratio > 1 else 1.35)) for a, ratio in _odd_sized(view)
     ),
     "resize the two extremes": _resize_extremes,
+    "resize by the known size range": _resize_outliers,
 }

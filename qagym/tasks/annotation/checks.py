@@ -36,8 +36,8 @@ def read_box(numbers: Sequence[float], label: str, scene: int, field: str = "new
     return left, top, right - left, bottom - top, label, scene
 
 
-def read_problem(problem: Problem) -> Matching:
-    """A problem's first matching. Whatever passes here can be played to its end."""
+def read_problem(problem: Problem) -> tuple[Sequence[int], Matching]:
+    """A problem's annotation ids and first matching. Whatever passes here can be played to its end."""
     if not problem.HasField("annotation"):
         found = problem.WhichOneof("kind") or "no"
         raise InvalidInput(f"the problem has {found} content; {problem.task} takes an annotation problem")
@@ -59,10 +59,12 @@ def read_problem(problem: Problem) -> Matching:
             found = f"the id {annotation_id}" if annotation.HasField("id") else "no id"
             raise InvalidInput(f"an annotation of the problem has {found}; each takes its own, in 0..{_HIGHEST_ID}")
         annotations[annotation_id] = _read(annotation, "an annotation", classes, scenes)
-    matching = Matching(scenes, [_read(true, "a true object", classes, scenes) for true in truth[:]], annotations)
-    if matching.quality() > BEST_START:
-        raise InvalidInput(f"the problem starts at a quality of {matching.quality():.6g}; at most {BEST_START}")
-    return matching
+    objects = [_read(true, "a true object", classes, scenes) for true in truth[:]]
+    matching = Matching(scenes, objects, annotations.items())
+    quality = matching.quality(len(annotations))
+    if quality > BEST_START:
+        raise InvalidInput(f"the problem starts at a quality of {quality:.6g}; it takes at most {BEST_START}")
+    return list(annotations), matching
 
 
 def _check_count(what: str, count: int, least: int, most: int) -> None:

@@ -4,6 +4,7 @@ A line is "LETTER: WHAT. WHERE". It fixes the box to the pixel, but never gives 
 """
 
 from functools import lru_cache
+from math import floor
 from string import ascii_uppercase
 
 from qagym.tasks.annotation.scenes import Batch, PixelBox, first_related
@@ -37,20 +38,20 @@ def describe(batch: Batch, traits: bool, relations: bool, draw: Draw) -> str:
             label, x, y, w, h = box
             if traits:
                 phrases = TRAITS[label]
-                what = phrases[int(draw() * len(phrases))]
+                what = phrases[floor(draw() * len(phrases))]
             else:
                 what = f'"{label}"'
             if position < placed:
-                where = PLACES[int(draw() * len(PLACES))].format(_half(2 * x + w), _half(2 * y + h), w, h)
+                where = PLACES[floor(draw() * len(PLACES))].format(_half(2 * x + w), _half(2 * y + h), w, h)
             else:
-                anchor = int(draw() * position)
+                anchor = floor(draw() * position)
                 where = _relation(box, objects[anchor], ascii_uppercase[anchor], draw)
             lines.append(f"{ascii_uppercase[position]}: {what}. {where}")
     return "\n".join(lines)
 
 
 def _relation(box: PixelBox, anchor: PixelBox, letter: str, draw: Draw) -> str:
-    phrase, origin, target = RELATIONS[int(draw() * len(RELATIONS))]
+    phrase, origin, target = RELATIONS[floor(draw() * len(RELATIONS))]
     _, x, y, w, h = box
     _, anchor_x, anchor_y, anchor_w, anchor_h = anchor
     dx = 2 * (x - anchor_x) + target * w - origin * anchor_w

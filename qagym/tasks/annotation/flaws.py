@@ -6,6 +6,7 @@ Flaws are dealt by share, not by a roll for each object: in a small scene that h
 changing everything blindly would pay.
 """
 
+from math import floor
 from typing import TypeAlias
 
 from qagym.tasks.annotation.levels import Level
@@ -18,7 +19,6 @@ Draft: TypeAlias = tuple[PixelBox, PixelBox | None]
 # How far a box slips along each axis: the least, and the range above that, as shares of its size.
 _PLAIN_SHIFT = (0.12, 0.16)
 _SUBTLE_SHIFT = (0.05, 0.08)
-_DUPLICATED = 0.25  # of the annotations, under that fault
 
 
 def annotate(level: Level, batch: Batch, draw: Draw) -> list[list[PixelBox]] | None:
@@ -52,9 +52,9 @@ def _flawed(level: Level, batch: Batch, scene: Scene, draw: Draw) -> list[Draft]
         # The first in line is the likeliest to go missing. Restoring it should take a relation.
         order.insert(0, order.pop(order.index(pick(objects[first_related(count) :], draw))))
     rounding = draw()
-    missing = int(count * level.missing + rounding)
-    misdrawn = int(count * (level.missing + level.misdrawn) + rounding)
-    confused = int(count * (level.missing + level.misdrawn + level.confused) + rounding)
+    missing = floor(count * level.missing + rounding)
+    misdrawn = floor(count * (level.missing + level.misdrawn) + rounding)
+    confused = floor(count * (level.missing + level.misdrawn + level.confused) + rounding)
 
     drafts: list[Draft] = [(box, box) for box in order[confused:]]
     for box in order[missing:misdrawn]:
@@ -81,14 +81,14 @@ def _misdrawn(box: PixelBox, scene: Scene, draw: Draw) -> PixelBox:
 
 def _scaled(start: int, size: int, extent: int, scale: float, pivot: float) -> tuple[int, int]:
     """One axis of a resized box. Real boxes often touch the image's edge, so one that did still does."""
-    new_size = int(size * scale + 0.5) or 1
+    new_size = floor(size * scale + 0.5) or 1
     if new_size >= extent:
         return 0, extent
     if start == 0:
         return 0, new_size
     if start + size == extent:
         return extent - new_size, new_size
-    return _bounced(start + int((size - new_size) * pivot), extent - new_size), new_size
+    return _bounced(start + floor((size - new_size) * pivot + 0.5), extent - new_size), new_size
 
 
 def _shifted(box: PixelBox, scene: Scene, reach: tuple[float, float], draw: Draw) -> PixelBox:
@@ -102,8 +102,8 @@ def _slip(size: int, reach: tuple[float, float], chance: float) -> int:
     """At least one pixel, either way."""
     least, spread = reach
     if chance < 0.5:
-        return -1 - int(size * (least + spread * 2 * chance))
-    return 1 + int(size * (least + spread * (2 * chance - 1)))
+        return -1 - floor(size * (least + spread * 2 * chance))
+    return 1 + floor(size * (least + spread * (2 * chance - 1)))
 
 
 def _bounced(start: int, room: int) -> int:
@@ -141,11 +141,16 @@ def _swap(batch: Batch, drafts: list[list[Draft]], draw: Draw) -> list[list[Draf
 
 
 def _duplicates(batch: Batch, drafts: list[list[Draft]], draw: Draw) -> list[list[Draft]]:
-    """Repeats some boxes of every scene, a little out of place."""
+    """Repeats boxes in every scene, a little out of place.
+
+    They take the place of the spurious ones. If they made the list longer, a high id would point to a flaw.
+    """
+    result = []
     for scene, annotations in zip(batch.scenes, drafts, strict=True):
-        repeated = shuffled(annotations, draw)[: int(len(annotations) * _DUPLICATED + draw())]
-        annotations += [(_shifted(box, scene, _SUBTLE_SHIFT, draw), None) for box, _ in repeated]
-    return drafts
+        real = [draft for draft in annotations if draft[1]]
+        repeated = shuffled(real, draw)[: len(scene.decoys)]
+        result.append(real + [(_shifted(box, scene, _SUBTLE_SHIFT, draw), None) for box, _ in repeated])
+    return result
 
 
 def _fixes(batch: Batch, drafts: list[list[Draft]]) -> int:

@@ -52,8 +52,9 @@ def _scene(level: Level, dataset: SceneSet, image: TrueScene, repeat: int, draw:
 
 
 def _decoy(label: str, image: TrueScene, donor: TrueScene, draw: Draw) -> PixelBox:
-    """A real box of another image, scaled to this one."""
+    """A real box of any image, scaled to this one, and mirrored in case it is this one's own."""
     _, x, y, w, h = pick(donor.objects, draw)
+    x = donor.width - x - w
     left, top = x * image.width // donor.width, y * image.height // donor.height
     right, bottom = (x + w) * image.width // donor.width, (y + h) * image.height // donor.height
     return label, left, top, max(1, right - left), max(1, bottom - top)

@@ -52,7 +52,7 @@ LEVELS = (
         missing=0.15,
         misdrawn=0.25,
         confused=0.12,
-        spurious=0.12,
+        spurious=0.17,
         traits=True,
         audit=True,
     ),

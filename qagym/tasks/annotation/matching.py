@@ -7,6 +7,9 @@ reaches it, and every part of the quality unpacks from it: neither order nor the
 """
 
 from collections.abc import Iterable
+from itertools import starmap
+from math import floor
+from struct import Struct
 from typing import NamedTuple, TypeAlias
 
 Box: TypeAlias = tuple[float, float, float, float, str, int]
@@ -15,77 +18,85 @@ Box: TypeAlias = tuple[float, float, float, float, str, int]
 Pair: TypeAlias = tuple[int, int, int]
 """A weight, an object's position in its scene, and an annotation's id."""
 
-_Corners: TypeAlias = tuple[float, float, float, float, str]
+_Corners: TypeAlias = tuple[float, float, float, float]
+_CORNERS = Struct("4d")
 
 _UNIT = 1_000_000  # IoU is counted in millionths
 _THRESHOLD = 300_000
-_RADIX = 512  # above any count of pairs, and small enough that a total is exact in the solver's doubles
-_PER_IOU = 4 * _RADIX**2
-_PER_PAIR = 3 * _UNIT * _RADIX**2 + _RADIX
-_PER_AGREEMENT = 3 * _UNIT * _RADIX**2 + 1
+_BITS = 9  # enough for any count of pairs, and few enough that a total is exact in the solver's doubles
+_LOW_BITS = (1 << _BITS) - 1
+_PER_IOU = 4 << 2 * _BITS
+_PER_PAIR = (3 * _UNIT << 2 * _BITS) + (1 << _BITS)
+_PER_RIGHT_PAIR = _PER_PAIR + (3 * _UNIT << 2 * _BITS) + 1
 
 
 class Parts(NamedTuple):
     objects: int
-    annotations: int
     matched: int
     right_class: int
     iou: float  # summed over the pairs
 
 
 class Matching:
-    """The annotations as they stand. A change looks again at one annotation's pairs and one scene's total."""
+    """The best matching as annotations come and go. A change looks again at one annotation and one scene's total."""
 
-    __slots__ = ("_object_count", "_objects", "_pairs", "_totals", "annotations")
+    __slots__ = ("_corners", "_labels", "_object_count", "_pairs", "_totals")
 
-    def __init__(self, scenes: int, truth: Iterable[Box], annotations: dict[int, Box]) -> None:
-        self.annotations = annotations
-        objects: list[list[_Corners]] = [[] for _ in range(scenes)]
+    def __init__(self, scenes: int, truth: Iterable[Box], annotations: Iterable[tuple[int, Box]]) -> None:
+        corners: list[list[_Corners]] = []
+        labels: list[list[str]] = []
+        pairs: list[list[Pair]] = []
+        for _ in range(scenes):
+            corners.append([])
+            labels.append([])
+            pairs.append([])
         for x, y, w, h, label, scene in truth:
-            objects[scene].append((x, y, x + w, y + h, label))
-        pairs: list[list[Pair]] = [[] for _ in range(scenes)]
-        for annotation_id, box in annotations.items():
-            _add_pairs(pairs[box[5]], objects[box[5]], annotation_id, box)
-        self._objects = objects
-        self._object_count = sum(map(len, objects))
+            corners[scene].append((x, y, x + w, y + h))
+            labels[scene].append(label)
+        for annotation_id, box in annotations:
+            scene = box[5]
+            _add_pairs(pairs[scene], corners[scene], labels[scene], annotation_id, box)
+        # Packed, as a service holds many open episodes and float objects would take six times the room.
+        self._corners = [b"".join(starmap(_CORNERS.pack, scene)) for scene in corners]
+        self._labels = labels
+        self._object_count = sum(map(len, labels))
         self._pairs = pairs
         self._totals = list(map(best_total, pairs))
 
     def put(self, annotation_id: int, box: Box) -> None:
         """Adds or replaces an annotation, which stays in its scene."""
-        self.annotations[annotation_id] = box
         scene = box[5]
         self._pairs[scene] = pairs = [pair for pair in self._pairs[scene] if pair[2] != annotation_id]
-        _add_pairs(pairs, self._objects[scene], annotation_id, box)
+        _add_pairs(pairs, _CORNERS.iter_unpack(self._corners[scene]), self._labels[scene], annotation_id, box)
         self._totals[scene] = best_total(pairs)
 
-    def remove(self, annotation_id: int) -> None:
-        scene = self.annotations.pop(annotation_id)[5]
+    def remove(self, annotation_id: int, scene: int) -> None:
         self._pairs[scene] = pairs = [pair for pair in self._pairs[scene] if pair[2] != annotation_id]
         self._totals[scene] = best_total(pairs)
 
     def parts(self) -> Parts:
-        return Parts(self._object_count, len(self.annotations), *_unpack(sum(self._totals)))
+        return Parts(self._object_count, *_unpack(sum(self._totals)))
 
-    def quality(self) -> float:
+    def quality(self, annotation_count: int) -> float:
         matched, right_class, iou = _unpack(sum(self._totals))
         if not matched:
             return 0.0
         # In hundredths, so that a perfect set comes to exactly 1.
         over_objects = (40 * iou + 30 * right_class + 15 * matched) / self._object_count
-        return (over_objects + 15 * matched / len(self.annotations)) / 100
+        return (over_objects + 15 * matched / annotation_count) / 100
 
 
 def best_total(pairs: list[Pair]) -> int:
     """As `solve`, but quick when no two objects like the same annotation best, since each can then have its way."""
     pairs.sort(reverse=True)
-    total = served = 0
+    total = 0
+    served = set()
     taken = set()
     for weight, position, annotation_id in pairs:
-        if not served >> position & 1:
+        if position not in served:
             if annotation_id in taken:
                 return solve(pairs)
-            served |= 1 << position
+            served.add(position)
             taken.add(annotation_id)
             total += weight
     return total
@@ -105,26 +116,27 @@ def solve(pairs: list[Pair]) -> int:
     return int(matrix[linear_sum_assignment(matrix, maximize=True)].sum())
 
 
-def _add_pairs(pairs: list[Pair], objects: list[_Corners], annotation_id: int, box: Box) -> None:
+def _add_pairs(pairs: list[Pair], corners: Iterable[_Corners], labels: list[str], annotation_id: int, box: Box) -> None:
+    """The hottest loop of the rules, so it does without enumerate, min and max."""
     left, top, w, h, label, _ = box
     right = left + w
     bottom = top + h
     position = -1
-    for true_left, true_top, true_right, true_bottom, true_label in objects:
-        position += 1  # noqa: SIM113 (the hottest loop of the rules, and enumerate costs a third more)
+    for true_left, true_top, true_right, true_bottom in corners:
+        position += 1
         if true_left < right and left < true_right and true_top < bottom and top < true_bottom:
             across = (right if right < true_right else true_right) - (left if left > true_left else true_left)
             down = (bottom if bottom < true_bottom else true_bottom) - (top if top > true_top else true_top)
             shared = across * down
             areas = (right - left) * (bottom - top) + (true_right - true_left) * (true_bottom - true_top)
-            iou = int(shared / (areas - shared) * 1e6 + 0.5)
+            iou = floor(shared / (areas - shared) * 1e6 + 0.5)
             if iou >= _THRESHOLD:
-                base = _PER_PAIR + _PER_AGREEMENT if label == true_label else _PER_PAIR
+                base = _PER_RIGHT_PAIR if label == labels[position] else _PER_PAIR
                 pairs.append((iou * _PER_IOU + base, position, annotation_id))
 
 
 def _unpack(total: int) -> tuple[int, int, float]:
     """A total weight's pairs, agreements and summed IoU."""
-    right_class = total % _RADIX
-    matched = total // _RADIX % _RADIX
-    return matched, right_class, (total - matched * _PER_PAIR - right_class * _PER_AGREEMENT) / (_PER_IOU * _UNIT)
+    right_class = total & _LOW_BITS
+    matched = total >> _BITS & _LOW_BITS
+    return matched, right_class, ((total >> 2 * _BITS) - 3 * _UNIT * (matched + right_class)) / (4 * _UNIT)

@@ -13,20 +13,22 @@ _FIRST = {"id": 0}
 _UNKNOWN = {"id": 9999}
 _BOX = [0.1, 0.1, 0.2, 0.2]
 _NO_CLASS = "no such\nclass"  # a data set's class names are one line each
+_NEVER_PAY = ("submit at once", "remove all", "undo and redo")
 
 
 def _floor(start: Start) -> float:
     return 0.90 if start.dataset else 0.95
 
 
-def _ceiling(start: Start) -> float | None:
-    return None if start.dataset else 0.05
+def _ceiling(name: str, start: Start) -> float | None:
+    """On a data set, a guess can pay: where an image has one box, that box is always the flawed one."""
+    return 0.05 if not start.dataset or name in _NEVER_PAY else None
 
 
 POLICIES = Policies(
     baseline=partial(Planned, solve),
     floor=_floor,
-    blind=[BlindPolicy(name, partial(Planned, plan), _ceiling) for name, plan in PLANS.items()],
+    blind=[BlindPolicy(name, partial(Planned, plan), partial(_ceiling, name)) for name, plan in PLANS.items()],
     invalid={
         "adjust an unknown id": adjust(_UNKNOWN, _BOX),
         "adjust with no id": {"action_type": "adjust_bbox", "new_bbox": _BOX},

@@ -1,10 +1,13 @@
 """One annotation problem being played: the five actions, their rewards, and the parts of the score."""
 
+from collections.abc import Sequence
+from itertools import count
+
 from qagym.errors import InvalidAction, listed, shown
 from qagym.tasks.actions import ActionType
 from qagym.tasks.annotation import wire
 from qagym.tasks.annotation.checks import read_box
-from qagym.tasks.annotation.matching import Matching
+from qagym.tasks.annotation.matching import Box, Matching
 from qagym.tasks.task import Assessment, State
 from qagym.v1 import annotation_pb2 as pb
 from qagym.v1.episode_pb2 import Action, Observation
@@ -43,47 +46,69 @@ ACTION_TYPES = (
 
 
 class Review(State):
-    __slots__ = ("_changed_id", "_initial", "_initial_quality", "_matching", "_next_id", "_quality", "terminated")
+    """An annotation that was never edited stays in the problem message alone, to keep an open episode small."""
 
-    def __init__(self, initial: pb.AnnotationObservation, matching: Matching) -> None:
-        self._initial = initial  # a part of the problem, not a copy
+    __slots__ = (
+        "_annotations",
+        "_changed_id",
+        "_initial",
+        "_initial_quality",
+        "_matching",
+        "_next_id",
+        "_quality",
+        "terminated",
+    )
+
+    def __init__(self, initial: pb.AnnotationObservation, ids: Sequence[int], matching: Matching) -> None:
+        self._initial = initial
+        # By id: the box once edited, and until then its position in `initial`.
+        self._annotations: dict[int, Box | int] = dict(zip(ids, count()))
         self._matching = matching
-        self._initial_quality = self._quality = matching.quality()
-        self._next_id = max(matching.annotations, default=-1) + 1
+        self._initial_quality = self._quality = matching.quality(len(ids))
+        self._next_id = max(ids) + 1 if ids else 0
         self._changed_id: int | None = None
         self.terminated = False
 
     def apply(self, action: Action) -> float:
-        matching = self._matching
         kind = action.WhichOneof("kind")
+        box: Box | None
         if kind == "adjust_bbox":
             adjust = action.adjust_bbox
             annotation_id = self._known_id(adjust)
-            box = matching.annotations[annotation_id]
-            matching.put(annotation_id, read_box(adjust.new_bbox[:], box[4], box[5]))
+            label, scene = self._label_and_scene(annotation_id)
+            box = read_box(adjust.new_bbox[:], label, scene)
         elif kind == "change_class":
             change = action.change_class
             annotation_id = self._known_id(change)
-            x, y, w, h, _, scene = matching.annotations[annotation_id]
-            matching.put(annotation_id, (x, y, w, h, self._known_class(change.new_class), scene))
+            x, y, w, h, _, scene = self._box(annotation_id)
+            box = x, y, w, h, self._known_class(change.new_class), scene
         elif kind == "add_annotation":
             add = action.add_annotation
             annotation_id = self._next_id
-            label, scene = self._known_class(add.new_class), self._known_scene(add.scene_id)
-            matching.put(annotation_id, read_box(add.new_bbox[:], label, scene))
+            scene = self._known_scene(add.scene_id)
+            box = read_box(add.new_bbox[:], self._known_class(add.new_class), scene)
             self._next_id += 1
         elif kind == "remove_annotation":
             annotation_id = self._known_id(action.remove_annotation)
-            matching.remove(annotation_id)
+            _, scene = self._label_and_scene(annotation_id)
+            box = None
         elif kind == "submit":
             self.terminated = True
             return 0.0
         else:
             found = f"{kind} is not an action of this task" if kind else "the action is empty"
             raise InvalidAction(f"{found}; use one of {listed([known.name for known in ACTION_TYPES])}")
+
+        annotations, matching = self._annotations, self._matching
+        if box is None:
+            del annotations[annotation_id]
+            matching.remove(annotation_id, scene)
+        else:
+            annotations[annotation_id] = box
+            matching.put(annotation_id, box)
         self._changed_id = annotation_id
         before = self._quality
-        self._quality = after = matching.quality()
+        self._quality = after = matching.quality(len(annotations))
         return (after - before) / (1.0 - self._initial_quality)
 
     def observe(self, out: Observation) -> None:
@@ -91,23 +116,24 @@ class Review(State):
         whole.CopyFrom(self._initial)
         if self._changed_id is not None:
             whole.ClearField("annotations")
-            wire.write_annotations(whole, self._matching.annotations.items())
+            wire.write_annotations(whole, ((known, self._box(known)) for known in self._annotations))
 
     def observe_changes(self, out: Observation) -> None:
         annotation_id = self._changed_id
         if annotation_id is None or self.terminated:
             return
-        box = self._matching.annotations.get(annotation_id)
-        if box is None:
-            out.annotation_changes.removed_ids.append(annotation_id)
+        box = self._annotations.get(annotation_id)
+        if isinstance(box, tuple):
+            wire.write_change(out, annotation_id, box)
         else:
-            wire.write_change(out.annotation_changes, annotation_id, box)
+            out.annotation_changes.removed_ids.append(annotation_id)
 
     def raw_score(self) -> float:
         return (self._quality - self._initial_quality) / (1.0 - self._initial_quality)
 
     def assess(self) -> Assessment:
-        objects, annotations, matched, right_class, iou = self._matching.parts()
+        objects, matched, right_class, iou = self._matching.parts()
+        annotations = len(self._annotations)
         metrics = {
             "initial_quality": self._initial_quality,
             "final_quality": self._quality,
@@ -127,9 +153,24 @@ class Review(State):
         )
         return Assessment(metrics, feedback)
 
+    def _box(self, annotation_id: int) -> Box:
+        held = self._annotations[annotation_id]
+        if isinstance(held, tuple):
+            return held
+        annotation = self._initial.annotations[held]
+        return read_box(annotation.bbox[:], annotation.class_label, annotation.scene_id)
+
+    def _label_and_scene(self, annotation_id: int) -> tuple[str, int]:
+        """Half the cost of `_box`."""
+        held = self._annotations[annotation_id]
+        if isinstance(held, tuple):
+            return held[4:]
+        annotation = self._initial.annotations[held]
+        return annotation.class_label, annotation.scene_id
+
     def _known_id(self, action: pb.AdjustBbox | pb.ChangeClass | pb.RemoveAnnotation) -> int:
         annotation_id = action.annotation_id
-        annotations = self._matching.annotations
+        annotations = self._annotations
         if not annotation_id and not action.HasField("annotation_id"):
             raise InvalidAction(f"annotation_id is missing; the ids are {listed(annotations, 80)}")
         if annotation_id not in annotations:

@@ -1,6 +1,7 @@
 """A problem in the making: true scenes in whole pixels, whether generated or imported."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from math import floor
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from qagym.tasks.seeds import Draw
@@ -26,7 +27,7 @@ class Batch(NamedTuple):
 
 
 def pick(items: Sequence[T], draw: Draw) -> T:
-    return items[int(draw() * len(items))]
+    return items[floor(draw() * len(items))]
 
 
 def shuffled(items: Iterable[T], draw: Draw) -> list[T]:

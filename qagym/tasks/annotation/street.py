@@ -4,6 +4,8 @@ Look-alikes come in threes because, with pairs, giving every box a twin of the o
 A group shares one range of shapes, so a box's shape says nothing about its class within the group.
 """
 
+from math import floor
+
 from qagym.tasks.annotation.levels import Level
 from qagym.tasks.annotation.scenes import Batch, PixelBox, Scene, pick
 from qagym.tasks.seeds import Draw
@@ -46,7 +48,7 @@ TRAITS = {
         "a household feline stalking a mouse",
     ),
     "fox": (
-        "a wild, rust-red animal with a bushy, white-tipped tail",
+        "a wild, rust-red animal with a thick, white-tipped tail",
         "a vixen on the way back to her cubs",
         "a sly wild animal known for raiding hen houses",
         "a wild russet animal with a pointed snout, sniffing at the bins",
@@ -97,12 +99,13 @@ TRAITS = {
 }
 # Each group of look-alikes, with its smallest width and height in pixels.
 _GROUPS = (
-    (("car", "truck", "bus"), 80, 48),
-    (("dog", "cat", "fox"), 42, 34),
-    (("bicycle", "motorcycle", "scooter"), 54, 42),
-    (("person", "statue", "mannequin"), 32, 66),
+    (("car", "truck", "bus"), 40, 24),
+    (("dog", "cat", "fox"), 22, 18),
+    (("bicycle", "motorcycle", "scooter"), 28, 22),
+    (("person", "statue", "mannequin"), 17, 34),
 )
-_SHAPES = tuple((label, w, h) for group, w, h in _GROUPS for label in group)
+LEAST_SIZES = {label: (w, h) for group, w, h in _GROUPS for label in group}
+_SHAPES = tuple((label, w, h) for label, (w, h) in LEAST_SIZES.items())
 CLASSES = tuple(sorted(TRAITS))
 LOOK_ALIKES = {label: tuple(other for other in group if other != label) for group, _, _ in _GROUPS for label in group}
 
@@ -117,17 +120,22 @@ def generate(level: Level, draw: Draw) -> Batch:
 
 def _scene(level: Level, draw: Draw) -> Scene:
     width, height = pick(_IMAGE_SIZES, draw)
-    count = _FEWEST_OBJECTS + int(draw() * (level.most_objects - _FEWEST_OBJECTS + 1))
-    wanted = count + int(count * level.spurious + draw())
+    count = _FEWEST_OBJECTS + floor(draw() * (level.most_objects - _FEWEST_OBJECTS + 1))
+    wanted = count + floor(count * level.spurious + draw())
+    # Where classes are named, a scene uses few, or a spurious box would stand out as a class that nobody mentions.
+    shapes = _SHAPES if level.traits else [pick(_SHAPES, draw) for _ in range(1 + count // 3)]
     boxes: list[PixelBox] = []
-    # This ends: fifteen of the largest boxes cover under half of the smallest image, and every try draws a new size.
+    # This ends, because every try draws a new size and a small box always finds room.
     while len(boxes) < wanted:
-        label, least_w, least_h = _SHAPES[int(draw() * len(_SHAPES))]
-        nearness = 1.0 + draw()
-        w = int(least_w * (nearness + 0.5 * draw()))
-        h = int(least_h * (nearness + 0.5 * draw()))
-        x = int(draw() * (width - w + 1))
-        y = int(draw() * (height - h + 1))
+        label, least_w, least_h = shapes[floor(draw() * len(shapes))]
+        # Sizes spread evenly over a wide range of ratios, so that few resized boxes fall outside it.
+        nearness = 1.0 + 0.5 * draw()
+        nearness *= nearness
+        nearness *= nearness
+        w = floor(least_w * nearness * (1.0 + 0.3 * draw()))
+        h = floor(least_h * nearness * (1.0 + 0.3 * draw()))
+        x = floor(draw() * (width - w + 1))
+        y = floor(draw() * (height - h + 1))
         right = x + w
         for _, other_x, other_y, other_w, other_h in boxes:
             if other_x < right and x < other_x + other_w and other_y < y + h and y < other_y + other_h:
@@ -135,5 +143,5 @@ def _scene(level: Level, draw: Draw) -> Scene:
         else:
             boxes.append((label, x, y, w, h))
     # A box placed late tends to be small, so the decoys come from anywhere in the sequence.
-    decoys = [boxes.pop(int(draw() * len(boxes))) for _ in range(wanted - count)]
+    decoys = [boxes.pop(floor(draw() * len(boxes))) for _ in range(wanted - count)]
     return Scene(width, height, boxes, decoys)

@@ -1,6 +1,8 @@
 """An annotation task: poses a level's problems, and shows their observations to agents."""
 
 import json
+from collections.abc import Sequence
+from itertools import chain
 
 from qagym.errors import InvalidInput
 from qagym.tasks import seeds
@@ -13,6 +15,7 @@ from qagym.tasks.annotation.review import ACTION_TYPES, Review
 from qagym.tasks.annotation.scenes import Batch, PixelBox
 from qagym.tasks.data import Dataset, SceneSet
 from qagym.tasks.task import Policies, Task, View
+from qagym.v1.annotation_pb2 import Annotation
 from qagym.v1.episode_pb2 import Observation, Problem, Start
 
 _TRIES = 12  # at flaws that are bad enough and few enough; generated scenes seldom need two
@@ -30,7 +33,7 @@ class AnnotationTask(Task):
         self._instructions = _instructions(level)
         # Posing works out the first matching, to check its quality. `begin` nearly always comes next, and takes
         # that over if its problem is the same to the byte. This holds one problem at most.
-        self._just_posed: dict[bytes, Matching] = {}
+        self._just_posed: dict[bytes, tuple[Sequence[int], Matching]] = {}
 
     def size(self, dataset: Dataset | None) -> int | None:
         return None if dataset is None else imported.problem_count(self._level, self._scene_set(dataset))
@@ -46,38 +49,38 @@ class AnnotationTask(Task):
             images = self._scene_set(dataset)
             batch = imported.select(level, images, seeds.position(start, imported.problem_count(level, images)), draw)
             out.source_id = batch.source_id
-        truth = _fractions(batch, [list(scene.objects) for scene in batch.scenes])
-        matching = _flawed_start(level, batch, truth, draw)
+        truth = _fractions(batch, [scene.objects for scene in batch.scenes])
+        annotations, matching = _flawed_start(level, batch, truth, draw)
 
         problem = out.annotation
         initial = problem.initial
-        initial.task_description = self._instructions
+        # The longest text goes first: in this order the message's memory grows least.
         initial.scene_description = describe(batch, level.traits and dataset is None, level.audit, draw)
+        initial.task_description = self._instructions
         initial.available_classes.extend(batch.classes)
         for scene in batch.scenes:
             initial.scenes.add(width=scene.width, height=scene.height)
-        wire.write_annotations(initial, matching.annotations.items())
+        wire.write_annotations(initial, enumerate(annotations))
         wire.write_truth(problem, truth)
-        self._just_posed = {problem.SerializeToString(): matching}
+        self._just_posed = {problem.SerializeToString(): (range(len(annotations)), matching)}
 
     def begin(self, problem: Problem) -> Review:
         content = problem.annotation
         posed = self._just_posed.pop(content.SerializeToString(), None) if self._just_posed else None
-        return Review(content.initial, posed or read_problem(problem))
+        return Review(content.initial, *(posed or read_problem(problem)))
 
     def apply_changes(self, whole: Observation, changes: Observation) -> None:
         annotations = whole.annotation.annotations
-        ids = [annotation.id for annotation in annotations]
-        for changed in changes.annotation_changes.changed:
-            if changed.id in ids:
-                annotations[ids.index(changed.id)].CopyFrom(changed)
-            else:
+        for changed in changes.annotation_changes.changed[:]:
+            position = _position(annotations, changed.id)
+            if position is None:
                 annotations.append(changed)
-                ids.append(changed.id)
-        for removed_id in changes.annotation_changes.removed_ids:
-            if removed_id in ids:
-                del annotations[ids.index(removed_id)]
-                ids.remove(removed_id)
+            else:
+                annotations[position].CopyFrom(changed)
+        for removed_id in changes.annotation_changes.removed_ids[:]:
+            position = _position(annotations, removed_id)
+            if position is not None:
+                del annotations[position]
 
     def view(self, observation: Observation) -> View:
         whole = observation.annotation
@@ -123,17 +126,29 @@ class AnnotationTask(Task):
         return dataset
 
 
-def _flawed_start(level: Level, batch: Batch, truth: list[Box], draw: seeds.Draw) -> Matching:
+def _position(annotations: Sequence[Annotation], annotation_id: int) -> int | None:
+    """Where an id stands. That is the id itself until something before it is removed, and then just before."""
+    size = len(annotations)
+    guess = min(annotation_id + 1, size)
+    for position in chain(reversed(range(guess)), range(guess, size)):
+        if annotations[position].id == annotation_id:
+            return position
+    return None
+
+
+def _flawed_start(level: Level, batch: Batch, truth: list[Box], draw: seeds.Draw) -> tuple[list[Box], Matching]:
     for _ in range(_TRIES):
-        annotations = flaws.annotate(level, batch, draw)
-        if annotations:
-            matching = Matching(level.scenes, truth, dict(enumerate(_fractions(batch, annotations))))
-            if matching.quality() <= BEST_START:
-                return matching
-    return Matching(level.scenes, truth, dict(enumerate(_fractions(batch, flaws.last_resort(batch)))))
+        flawed = flaws.annotate(level, batch, draw)
+        if flawed:
+            annotations = _fractions(batch, flawed)
+            matching = Matching(level.scenes, truth, enumerate(annotations))
+            if matching.quality(len(annotations)) <= BEST_START:
+                return annotations, matching
+    annotations = _fractions(batch, flaws.last_resort(batch))
+    return annotations, Matching(level.scenes, truth, enumerate(annotations))
 
 
-def _fractions(batch: Batch, boxes: list[list[PixelBox]]) -> list[Box]:
+def _fractions(batch: Batch, boxes: Sequence[Sequence[PixelBox]]) -> list[Box]:
     return [
         (x / width, y / height, w / width, h / height, label, scene_id)
         for scene_id, (width, height, _, _) in enumerate(batch.scenes)
@@ -154,7 +169,7 @@ def _instructions(level: Level) -> str:
         f"Boxes may be misplaced, the wrong size, spurious or missing.{classes}{audit} "
         "The description is in pixels, with x running right and y down from the top left. "
         "A box is [x, y, w, h] in fractions of the image: x = (centre x - width / 2) / image width, "
-        "w = width / image width, and likewise y and h. "
+        "w = width / image width, and likewise y and h. Give 4 decimals. "
         "Each step takes one action_type, with its fields: adjust_bbox (annotation_id, new_bbox), "
         f"change_class (annotation_id, new_class), add_annotation (new_bbox, new_class{scene_id}), "
         "remove_annotation (annotation_id), or submit when done."

@@ -7,8 +7,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 from struct import Struct
 
+from google.protobuf.message import Message
+
 from qagym.tasks.annotation.matching import Box
 from qagym.v1.annotation_pb2 import Annotation, AnnotationChanges, AnnotationObservation, AnnotationProblem
+from qagym.v1.episode_pb2 import Observation
 
 _pack = Struct("<4d").pack
 _MARK = (-1.0, -2.0, -3.0, -4.0)  # its bytes are not UTF-8, so no label holds them
@@ -30,7 +33,7 @@ def write_truth(out: AnnotationProblem, truth: Iterable[Box]) -> None:
     out.MergeFromString(b"".join(parts))
 
 
-def write_change(out: AnnotationChanges, annotation_id: int, box: Box) -> None:
+def write_change(out: Observation, annotation_id: int, box: Box) -> None:
     x, y, w, h, label, scene = box
     before, after = _around("changed", annotation_id, label, scene)
     out.MergeFromString(before + _pack(x, y, w, h) + after)
@@ -39,7 +42,13 @@ def write_change(out: AnnotationChanges, annotation_id: int, box: Box) -> None:
 @lru_cache(maxsize=4096)
 def _around(field: str, annotation_id: int | None, label: str, scene: int) -> tuple[bytes, bytes]:
     """The bytes before and after the box, in a message that holds only this annotation."""
-    holder = {"annotations": AnnotationObservation, "truth": AnnotationProblem, "changed": AnnotationChanges}[field]()
-    getattr(holder, field).append(Annotation(id=annotation_id, bbox=_MARK, class_label=label, scene_id=scene))
+    only = [Annotation(id=annotation_id, bbox=_MARK, class_label=label, scene_id=scene)]
+    holder: Message
+    if field == "annotations":
+        holder = AnnotationObservation(annotations=only)
+    elif field == "truth":
+        holder = AnnotationProblem(truth=only)
+    else:
+        holder = Observation(annotation_changes=AnnotationChanges(changed=only))
     before, _, after = holder.SerializeToString().partition(_pack(*_MARK))
     return before, after
