@@ -1,0 +1,18 @@
+# One image for all three programs: qagym-env, qagym-grader and qagym. It builds with or without BuildKit.
+ARG BASE_IMAGE=python:3.11-slim
+FROM ${BASE_IMAGE}
+
+# Nothing outside /tmp and the run folders is written, so the root can be read-only and any user will do.
+ENV HOME=/tmp PYTHONUNBUFFERED=1 QAGYM_HOST=0.0.0.0 \
+    PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
+WORKDIR /app
+
+# Such as "hub", for Parquet files.
+ARG EXTRAS=
+COPY requirements.txt /src/
+RUN pip install --quiet --requirement /src/requirements.txt
+
+# .dockerignore lists what is copied.
+COPY . /src/
+RUN pip install --quiet --constraint /src/requirements.txt "/src${EXTRAS:+[$EXTRAS]}"
+USER 1000:1000

@@ -1,0 +1,113 @@
+# `docker compose up` plays and grades the default tasks, and leaves the services running. See docs/compose.md.
+
+x-hardened: &hardened
+  init: true
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  logging:
+    driver: local  # rotates, unlike the default
+
+x-program: &program
+  <<: *hardened
+  image: ${QAGYM_IMAGE:-${COMPOSE_PROJECT_NAME}:local}
+  pull_policy: never
+
+# A variable with no value is passed on from the shell or .env, if it is set there.
+x-settings: &settings
+  QAGYM_TOKEN:
+  QAGYM_LOG_LEVEL:
+
+x-health: &health
+  interval: 5s
+  timeout: 10s
+  retries: 3
+  start_period: 5m  # the env service reads every data set first
+
+x-services-ready: &services-ready
+  env: {condition: service_healthy}
+  grader: {condition: service_healthy}
+
+services:
+  env:
+    <<: *program
+    build:  # for the grader and the runner too; given to each, it would be built three times
+      context: .
+      args:
+        BASE_IMAGE: ${BASE_IMAGE:-python:3.11-slim}
+        EXTRAS: ${QAGYM_EXTRAS:-}
+    command: [qagym-env, --http-port, "8000", --metrics-port, "9090", --data-dir, data]
+    environment:
+      <<: *settings
+      QAGYM_WORKERS: ${QAGYM_ENV_WORKERS:-1}
+      QAGYM_MAX_EPISODES:
+      QAGYM_MAX_EPISODE_MB:
+      QAGYM_MAX_STREAMS:
+      QAGYM_IDLE_SECONDS:
+    volumes: ["./data:/app/data:ro"]
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, qagym.serving.probe, "50051"]
+    restart: unless-stopped
+
+  grader:
+    <<: *program
+    command: [qagym-grader, --metrics-port, "9090"]
+    environment:
+      <<: *settings
+      QAGYM_WORKERS: ${QAGYM_GRADER_WORKERS:-1}
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, qagym.serving.probe, "50052"]
+    restart: unless-stopped
+
+  runner:
+    <<: *program
+    user: ${QAGYM_UID:-1000}:${QAGYM_GID:-1000}
+    entrypoint: [qagym]
+    command: [run]
+    environment:
+      <<: *settings
+      # Not through the proxy: the client looks these names up itself, and spreads its work over the replicas.
+      QAGYM_ENV: env:50051
+      QAGYM_GRADER: grader:50052
+      QAGYM_AGENT: ${QAGYM_AGENT:-${MODEL_NAME:+llm}}
+      QAGYM_EPISODES:
+      QAGYM_CONCURRENCY:
+      API_BASE_URL:
+      MODEL_NAME:
+      HF_TOKEN:
+    extra_hosts: ["host.docker.internal:host-gateway"]
+    volumes: ["./data:/app/data:ro", "./runs:/app/runs"]
+    depends_on:
+      <<: *services-ready
+      runs-folder: {condition: service_completed_successfully}
+    restart: "no"  # each start is a new run, which may cost money
+
+  # A host port can belong to only one container, so the replicas share this one.
+  proxy:
+    <<: *hardened
+    image: ${PROXY_IMAGE:-nginx:1.28}
+    user: "65534:65534"
+    entrypoint: [nginx, -e, stderr, -c, /etc/nginx/qagym.conf]
+    stop_signal: SIGTERM
+    volumes: ["./deploy/compose/nginx.conf:/etc/nginx/qagym.conf:ro"]
+    ports:
+      - 127.0.0.1:${QAGYM_ENV_PORT:-50051}:50051
+      - 127.0.0.1:${QAGYM_GRADER_PORT:-50052}:50052
+      - 127.0.0.1:${QAGYM_HTTP_PORT:-8000}:8000
+    healthcheck:
+      <<: *health
+      test: [CMD, bash, -c, "</dev/tcp/127.0.0.1/8001"]
+    depends_on: *services-ready
+    restart: unless-stopped
+
+  # Lets the runner write to ./runs, and exits. Only this container is root, and it has no network.
+  runs-folder:
+    <<: *hardened
+    image: ${BASE_IMAGE:-python:3.11-slim}
+    cap_add: [CHOWN, FOWNER]
+    network_mode: none
+    command: [python, /share_runs.py, /runs, "${QAGYM_UID:-1000}"]
+    volumes: ["./deploy/compose/share_runs.py:/share_runs.py:ro", "./runs:/runs"]
