@@ -16,7 +16,7 @@ from agent_runner.agents.agent import Outage
 from agent_runner.agents.llm.agent import LlmAgent
 from agent_runner.agents.llm.options import LlmSettings, llm_options
 from agent_runner.agents.llm.target import model_name
-from agent_runner.exits import Exit
+from agent_runner.exits import Exit, Interrupted
 from agent_runner.interrupts import run_interruptibly
 from qagym.access import Access
 from qagym.client import EnvClient
@@ -88,7 +88,10 @@ def main(names: tuple[str, ...], env: str | None, seed: int, access: Access, llm
         tasks = [get_task(name) for name in names or DEFAULT_TASKS]
     except QagymError as error:
         raise click.UsageError(str(error)) from None
-    sys.exit(run_interruptibly(play_all(tasks, env, seed, access, llm)))
+    try:
+        sys.exit(run_interruptibly(play_all(tasks, env, seed, access, llm)))
+    except Interrupted as stop:
+        sys.exit(Exit.SIGNALLED + stop.signal_number)
 
 
 if __name__ == "__main__":

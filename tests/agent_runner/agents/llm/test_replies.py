@@ -89,9 +89,8 @@ def test_the_reason_says_what_was_wrong(content, reason):
     assert reason in action["reason"]
 
 
-WORDS = st.sampled_from(
-    "action_type action answer submit adjust_bbox annotation_id new_bbox name arguments error code text \ud83d".split()
-)
+ACTION_WORDS = ["action_type", "action", "answer", "submit", "adjust_bbox", "annotation_id", "new_bbox"]
+WORDS = st.sampled_from([*ACTION_WORDS, "name", "arguments", "error", "code", "text", "\ud83d"])
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | WORDS,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3),

@@ -1,0 +1,206 @@
+import tracemalloc
+
+import pytest
+from google.protobuf.json_format import MessageToDict
+
+from agent_runner.report import write_report
+from qagym.tasks import Episode, get_task, grading, to_action
+from qagym.tasks.data import Question, QuestionSet, SceneSet, TrueObject, TrueScene
+from qagym.v1.episode_pb2 import Start
+from tests.agent_runner.guessing import Guessing
+from tests.browser import browser, page  # noqa: F401
+
+# ruff: noqa: F811
+
+MARKUP = '</script><img src=x onerror="alert(1)"><b>&amp;</b><!--'
+
+
+def played(task, replies, index=0, dataset=None, **fields):
+    task = get_task(task) if isinstance(task, str) else task
+    episode = Episode.start(task, Start(task=task.name, index=index), dataset)
+    episode.replay(to_action(task, reply) for reply in replies)
+    trajectory = MessageToDict(episode.trajectory, preserving_proto_field_name=True)
+    scores = {"status": "graded", "score": episode.score, "raw_score": episode.state.raw_score()}
+    return {"task": task.name, "index": index, "repeat": 0, **scores, "trajectory": trajectory, **fields}
+
+
+def failed(index, **fields):
+    line = {"task": "text_qa", "index": index, "repeat": 0, "status": "failed", "score": None, "trajectory": None}
+    return line | fields
+
+
+def turn(text):
+    call = {"id": "a", "type": "function", "function": {"name": text, "arguments": text}}
+    messages = [{"role": "user", "content": text}, {"role": "assistant", "content": text, "tool_calls": [call]}]
+    return {"messages": messages, "prompt_tokens": 5, "completion_tokens": None, "latency_s": 1, "reasoning": text}
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    def show(lines, settings=None, **summary):
+        tasks = {line["task"]: {"episodes": len(lines), "mean_score": None, "ci95": None, **summary} for line in lines}
+        write_report(tmp_path / "report.html", {"run_id": "r", "settings": settings or {}}, {"tasks": tasks}, lines)
+        page.goto((tmp_path / "report.html").as_uri())
+        page.locator("#detail > *").first.wait_for()
+
+    return show
+
+
+def names(page):
+    return page.locator("#rows .name").all_text_contents()
+
+
+def open_row(page, position):
+    page.locator("#rows tr").nth(position).click()
+    page.locator("#detail h2").get_by_text(names(page)[position], exact=True).wait_for()
+
+
+def drawn(page, layer):
+    return sorted(map(int, page.eval_on_selector_all(f".stage .{layer}", "boxes => boxes.map(b => b.dataset.id)")))
+
+
+def test_markup_stays_text_everywhere_and_nothing_is_fetched(page, show):
+    questions = QuestionSet((Question(MARKUP, MARKUP, f"a {MARKUP} b", (MARKUP,)),))
+    objects = tuple(TrueObject(MARKUP, 100 * n, 50, 80, 80) for n in range(4))
+    scenes = SceneSet((TrueScene(MARKUP, 640, 480, objects),), ((MARKUP, "other"),))
+    texts = {"feedback": MARKUP, "reason": MARKUP, "source_id": MARKUP, "turns": [turn(MARKUP + "\ud83d")]}
+    lines = [
+        played("text_qa", [MARKUP], 0, questions, **texts),
+        played("fix_bboxes", [MARKUP], 0, scenes, **texts),
+        failed(1, **texts),
+    ]
+    show(lines, {"agent": MARKUP, "odd": float("nan")})
+    assert page.title().startswith(MARKUP)
+    for position, places in enumerate([("h3", ".answers dd", "mark", ".said"), (".notice",), (".stage text", "code")]):
+        open_row(page, position)
+        assert all(MARKUP in page.locator(f"#detail {place}").first.text_content() for place in places)
+        assert page.locator("img, b").count() == 0
+    assert page.requested == [page.url]
+
+
+def test_the_policy_refuses_a_script_that_is_not_ours(page, show, tmp_path):
+    show([])
+    with (tmp_path / "report.html").open("a") as report:
+        report.write("<script>window.ran = true</script>")
+    page.reload()
+    assert page.evaluate("window.ran") is None
+    assert "Content Security Policy" in page.problems.pop()
+
+
+def test_the_plot_puts_the_mean_and_its_interval_on_the_axis(page, show):
+    show([played("text_qa", ["no"])], mean_score=0.25, ci95=[0.1, 0.5], f1=12.34)
+    plot, mean, interval = (page.locator(part).bounding_box() for part in (".plot", ".mean", ".interval"))
+    marks = (mean["x"] + mean["width"] / 2, interval["x"], interval["x"] + interval["width"])
+    assert [(x - plot["x"]) / plot["width"] for x in marks] == pytest.approx([0.25, 0.1, 0.5], abs=0.01)
+    assert "F112.3" in page.text_content("#summary")
+
+
+def test_episodes_are_filtered_sorted_and_searched_and_a_failure_is_not_a_zero(page, show):
+    questions = QuestionSet(tuple(Question(str(n), f"Which city is number {n}?", "", ("Rome",)) for n in range(4)))
+    replies = {3: "Oslo", 0: "Rome", 2: None}
+    show([failed(1, reason="HTTP 500"), *(played("text_qa", [reply], n, questions) for n, reply in replies.items())])
+
+    def order():
+        return [int(name[-1]) for name in names(page)]
+
+    assert order() == [0, 1, 2, 3]
+    for expected in ([2, 3, 0, 1], [0, 2, 3, 1]):
+        page.locator("#columns").get_by_text("Score").click()
+        assert order() == expected
+    for outcome, expected in {"Zero score": [2, 3], "Invalid steps": [2], "Failed": [1], "Ungraded": []}.items():
+        page.select_option("#outcome", outcome)
+        assert order() == expected
+    page.select_option("#outcome", "All outcomes")
+    page.fill("#search", "oslo")
+    assert order() == [3]
+
+
+def test_an_annotation_episode_is_drawn_step_by_step_by_the_rules(page, show):
+    replies = [
+        {"action_type": "remove_annotation", "annotation_id": 0},
+        {"action_type": "remove_annotation", "annotation_id": 0},
+        {"action_type": "adjust_bbox", "annotation_id": 1, "new_bbox": [float("nan"), 0, 1, 1]},
+        {"action_type": "add_annotation", "new_bbox": [0.25, 0.5, 0.5, 0.25], "new_class": "car", "scene_id": 2},
+    ]
+    line = played("batch_audit", replies, turns=[turn(f"said {n}") for n in range(4)])
+    problem = line["trajectory"]["problem"]["annotation"]
+    boxes = problem["initial"]["annotations"]
+    show([line])
+
+    def ids(scene):
+        return [box["id"] for box in boxes if box.get("scene_id", 0) == scene]
+
+    steps = page.locator(".timeline li")
+    assert [step.get_by_text("invalid", exact=True).count() for step in steps.all()] == [0, 0, 1, 1, 0]
+    assert "said 3" in page.text_content(".timeline [aria-current]")
+    assert page.locator(".strip svg").count() == len(problem["initial"]["scenes"])
+    assert page.locator(".stage .truth").count() == sum(box.get("scene_id") == 2 for box in problem["truth"])
+    assert (drawn(page, "initial"), drawn(page, "current")) == (ids(2), [*ids(2), len(boxes)])
+    added = page.locator(".stage .current.highlight rect")
+    assert added.evaluate("r => r.x.baseVal.value / r.ownerSVGElement.viewBox.baseVal.width") == pytest.approx(0.25)
+
+    steps.nth(1).locator(".title").click()
+    home = boxes[0].get("scene_id", 0)
+    assert drawn(page, "current") == ids(home)[1:]
+    page.get_by_label("Previous step").click()
+    assert drawn(page, "current") == ids(home)
+    page.get_by_label("initial").uncheck()
+    assert drawn(page, "initial") == []
+
+
+def test_a_box_can_be_moved_to_where_a_pointer_is(page, show):
+    show([played("fix_bboxes", [])])
+    moved = page.evaluate("""() => {
+        const svg = document.querySelector(".stage svg"), box = svg.querySelector(".current[data-id='0']");
+        QagymScene.place(box, [0.2, 0.4, 0.2, 0.2]);
+        const { x, y, width, height } = box.querySelector("rect").getBoundingClientRect();
+        return QagymScene.point(svg, { clientX: x + width / 2, clientY: y + height / 2 });
+    }""")
+    assert moved == pytest.approx([0.3, 0.5], abs=0.01)
+
+
+@pytest.mark.parametrize("installed", [True, False])
+def test_another_packages_task_gets_a_generic_view(page, show, monkeypatch, installed):
+    if installed:
+        monkeypatch.setattr(grading, "get_task", lambda name, version: Guessing())
+    show([played(Guessing(), [{"value": 2}, {"value": -1}, {"value": 7}])])
+    text = page.text_content("#detail")
+    assert "value=-1" in text and "+1.000" in text
+    assert ("guess a number from 0" in text and "hint: <b>higher</b>" in text) is installed
+    assert ("there is no task 'guessing'" in text) is not installed
+
+
+def test_any_of_ten_thousand_episodes_opens_and_only_a_page_is_in_the_document(page, show):
+    line = played("text_qa", ["no"])
+    show([{**line, "index": n, "feedback": f"number {n}"} for n in range(10_000)])
+    page.fill("#page", "700")
+    page.press("#page", "Enter")
+    open_row(page, 3)
+    assert page.text_content("#count") == "8,389–8,400 of 10,000"
+    assert page.text_content(".feedback") == "number 8391"
+    assert page.locator("*").count() < 500
+
+
+def test_memory_does_not_grow_with_the_run(tmp_path):
+    line = played("text_qa", ["no"])
+
+    def peak(count):
+        tracemalloc.start()
+        try:
+            write_report(tmp_path / "report.html", {}, {}, ({**line, "index": n} for n in range(count)))
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(10_000) < 1.2 * peak(1000)
+
+
+def test_a_report_that_cannot_be_finished_leaves_the_old_one(tmp_path):
+    def lines():
+        yield failed(0)
+        raise OSError("No space left on device")
+
+    (tmp_path / "report.html").write_text("old")
+    with pytest.raises(OSError, match="No space"):
+        write_report(tmp_path / "report.html", {}, {}, lines())
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -1,0 +1,89 @@
+"""`qagym run --agent llm` as a user runs it."""
+
+import asyncio
+import json
+import threading
+
+import pytest
+
+from tests.agent_runner.fake_endpoint import HICCUPS, FakeEndpoint, error
+from tests.agent_runner.llm_runs import finish, lines_in, qagym_run
+
+KEY = "hf_0123456789abcdefghij"
+EPISODES = 4
+
+
+@pytest.fixture(scope="module")
+def start(env_address, grader_address):
+    def start(endpoint, out, *flags, **variables):
+        run = ("text_qa_easy", "fix_classes", "--agent", "llm", "--episodes", EPISODES // 2, "--temperature", 0)
+        services = ("--env", env_address, "--grader", grader_address)
+        return qagym_run(endpoint.variables | variables, out, *run, *services, *flags)
+
+    return start
+
+
+@pytest.fixture(scope="module")
+def clean(start, tmp_path_factory):
+    out = tmp_path_factory.mktemp("clean")
+    with FakeEndpoint() as endpoint:
+        assert finish(start(endpoint, out)).returncode == 0
+    assert lines_in(out)["fix_classes", 0]["score"] > 0.9
+    return outcomes(out), endpoint.answered
+
+
+def outcomes(out):
+    return {key: (line["score"], line["trajectory"], len(line["turns"])) for key, line in lines_in(out).items()}
+
+
+def test_a_misbehaving_endpoint_ends_with_the_same_scores_and_no_key_is_kept(start, clean, tmp_path):
+    habits = ("no_max_tokens", "no_temperature", "no_tools", "think", "reasoning_content", "surrogates", "prose")
+    with FakeEndpoint(*HICCUPS, *habits, key=KEY) as endpoint:
+        result = finish(start(endpoint, tmp_path, "--llm-timeout", 3))
+    assert result.returncode == 0, result.stderr
+    assert len(endpoint.answered) > len(HICCUPS)  # so each was met
+    assert outcomes(tmp_path) == clean[0]
+    assert "retrying the LLM" in result.stderr
+    assert KEY not in result.stderr + "".join(path.read_text() for path in tmp_path.iterdir())
+
+
+def test_after_kill_9_only_the_calls_in_flight_are_sent_again(start, clean, tmp_path):
+    held, both_held = [], threading.Event()
+
+    async def hold_each_fourth_step(body):
+        if "Steps used: 3 " in body["messages"][-1]["content"]:
+            held.append(body)
+            if len(held) == 2:
+                both_held.set()
+            await asyncio.sleep(3600)
+
+    with FakeEndpoint(script=hold_each_fourth_step) as endpoint:
+        runner = start(endpoint, tmp_path, "--concurrency", 2)
+        reached = both_held.wait(120)
+        runner.kill()
+        assert reached, finish(runner).stderr
+        finish(runner)
+        endpoint.script = None
+        assert finish(start(endpoint, tmp_path)).returncode == 0
+    assert endpoint.answered == clean[1]
+    assert endpoint.calls == clean[1].total() + len(held)
+    assert all([body for _, body in endpoint.requests].count(body) == 2 for body in held)
+    assert outcomes(tmp_path) == clean[0]
+
+
+def test_an_outage_fails_episodes_without_a_score_and_they_go_on_from_their_last_turn(start, clean, tmp_path):
+    with FakeEndpoint(script=lambda body: error(500, "down") if len(body["messages"]) > 4 else None) as endpoint:
+        result = finish(start(endpoint, tmp_path, "--llm-retries", 0))
+        summary = json.loads(result.stdout)["tasks"]["fix_classes"]
+        assert (result.returncode, summary["failed"], summary["mean_score"]) == (3, 2, None)
+        endpoint.script = None
+        assert finish(start(endpoint, tmp_path)).returncode == 0
+    assert (outcomes(tmp_path), endpoint.answered) == clean
+
+
+def test_a_wrong_key_stops_the_run_with_a_plain_message(start, tmp_path):
+    with FakeEndpoint(key="another") as endpoint:
+        result = finish(start(endpoint, tmp_path, "--concurrency", 1, HF_TOKEN=KEY))
+    assert (result.returncode, endpoint.calls) == (2, 1)
+    assert "refused the key from HF_TOKEN" in result.stderr
+    assert KEY not in result.stderr
