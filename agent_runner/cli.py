@@ -48,6 +48,11 @@ class _Commands(click.Group):
         except QagymError as error:
             say(f"Error: {error}")
             ctx.exit(Exit.UNFINISHED if isinstance(error, Unfinished | Unavailable) else Exit.BAD_USAGE)
+        except BrokenPipeError:  # as with `| head`; click ends quietly
+            raise
+        except OSError as error:  # such as standard output on a full disk
+            say(f"Error: {error}")
+            ctx.exit(Exit.UNFINISHED)
         except KeyboardInterrupt as stop:
             say("Interrupted.")
             ctx.exit(Exit.SIGNALLED + (stop.signal_number if isinstance(stop, Interrupted) else signal.SIGINT))

@@ -12,8 +12,7 @@ from typing import NamedTuple
 from agent_runner.runs import lines
 from agent_runner.runs.lines import Line
 from agent_runner.runs.log import EpisodeLog
-from agent_runner.runs.proto_json import from_dict
-from agent_runner.summary import graded_scores
+from agent_runner.runs.proto_json import from_dict, to_dict
 from agent_runner.terminal import say
 from agent_runner.together import together
 from qagym.client import GraderClient
@@ -66,8 +65,10 @@ class Grading:
 
     async def reports(self) -> list[Report] | None:
         """The grader's summary of the run, or None if no grader answers."""
+        if self._down:
+            return None
         try:
-            return None if self._down else await self._grader.summarise(lambda: graded_scores(self._log))
+            return await self._grader.summarise(lambda: map(lines.score_of, self._log.graded()))
         except Unavailable:
             return None
 
@@ -123,13 +124,14 @@ class Grading:
         return batch
 
     def _record(self, waiting: _Waiting, outcome: Score | QagymError) -> None:
-        position, line, tail, _ = waiting
+        position, line, tail, trajectory = waiting
         if isinstance(outcome, Score) and outcome.task != line["task"]:
             outcome = InvalidInput(f"the trajectory is of {shown(outcome.task)}, and its line says {line['task']}")
         if isinstance(outcome, QagymError):
             lines.mark_failed(line, self._fail(position, f"cannot be graded: {outcome}"))
         else:
             lines.mark_graded(line, outcome)
-            if tail is None and outcome.rewards:  # stored rewards are only a claim
-                line["trajectory"]["rewards"] = list(outcome.rewards)
+            if tail is None:  # stored rewards are only a claim
+                trajectory.rewards[:] = outcome.rewards
+                line["trajectory"] = to_dict(trajectory)
         self._log.append(position, line["status"], lines.encode(line, tail or "}"))

@@ -2,14 +2,15 @@
 
 import sys
 from collections.abc import Iterable
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeAlias
 
 from agent_runner.exits import Exit
-from agent_runner.runs.files import replacing, write_json
+from agent_runner.runs.files import write_error, write_json
 from agent_runner.runs.folder import JOURNAL, REPORT, SUMMARY, Run
-from agent_runner.summary import Summary, summarise
 from agent_runner.terminal import counted, figure, print_json, print_table, say, span
 from qagym.v1.grader_pb2 import Report
+
+Summary: TypeAlias = dict[str, Any]
 
 _ANSWER_METRICS = {
     "accuracy": ("Accuracy", ".1%"),
@@ -22,14 +23,19 @@ _ANSWER_METRICS = {
 def conclude(run: Run, reports: Iterable[Report] | None) -> Summary:
     """Leaves one line an episode, and writes the summary and the report."""
     from agent_runner.report import write_report
+    from agent_runner.summary import summarise  # brings numpy, which would delay the start of a run
 
     if run.log.finished:
         (run.path / JOURNAL).unlink(missing_ok=True)
     run.log.compact()
     summary = summarise(run.log, reports)
     write_json(run.path / SUMMARY, summary)
-    with replacing(run.path / REPORT) as partial:
-        write_report(partial, run.manifest, summary, run.log.lines())
+    # A failed episode has a trajectory only if it could not be graded, and then it cannot be drawn either.
+    lines = (line | {"trajectory": None} if line["status"] == "failed" else line for line in run.log.lines())
+    try:
+        write_report(run.path / REPORT, run.manifest, summary, lines)
+    except OSError as error:
+        raise write_error(run.path / REPORT, error) from None
     return summary
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from agent_runner.terminal import counted, say
 from qagym.datasets import Source
 from qagym.errors import InvalidInput, UnknownDataset, UnknownTask, listed, shown
 from qagym.tasks import DEFAULT_TASKS, get_task
@@ -67,6 +68,8 @@ class Selection:
             size = dataset.sizes[name] if dataset else offered[name].size
             if self.max_questions and not self.own_env:
                 size = min(size, self.max_questions)
+            if size and self.episodes and self.episodes > size:
+                say(f"{name} has {counted(size, 'problem')}, so --episodes {self.episodes} plays some more than once.")
             sizes[name] = self.episodes or size or GENERATED_EPISODES
         settings = {
             "tasks": list(sizes),

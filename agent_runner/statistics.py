@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Z = 1.959963984540054
+_PADDING = _Z**2 / 2  # imagined problems at each end of the range, as Agresti and Coull add
 _TIE = 1e-9  # means of equal scores can differ in their last bits
 
 Floats = NDArray[np.float64]
@@ -28,7 +29,7 @@ class Problems:
         """For the mean over episodes. Repeats of a problem are one piece of evidence, weighted by their number."""
         if not len(self.ids):
             return None
-        return _interval(self.means, self.episodes / self.episodes.mean(), 0.0, padding=_Z**2 / 2)
+        return _interval(self.means, self.episodes / self.episodes.mean(), 0.0)
 
 
 class Scores:
@@ -63,7 +64,7 @@ def paired_difference(a: Floats, b: Floats) -> dict[str, Any]:
         "mean_a": _mean(a),
         "mean_b": _mean(b),
         "difference": _mean(gains),
-        "ci95": _interval(gains, np.ones(len(gains)), -1.0, padding=_Z**2 / 2),
+        "ci95": _interval(gains, np.ones(len(gains)), -1.0),
         "wins": wins,
         "ties": len(gains) - wins - losses,
         "losses": losses,
@@ -82,13 +83,13 @@ def _mean(values: Floats) -> float:
     return fsum(values) / len(values)
 
 
-def _interval(values: Floats, weights: Floats, least: float, padding: float) -> list[float]:
-    """A normal interval for values in `least`..1, after adding `padding` imagined values at each end of that range.
+def _interval(values: Floats, weights: Floats, least: float) -> list[float]:
+    """A normal interval for values in `least`..1, after adding imagined values at each end of that range.
 
-    The padding stands for outcomes too rare to have been seen yet. `weights` average 1.
+    They stand for outcomes too rare to have been seen yet. `weights` average 1.
     """
-    count = len(values) + 2 * padding
-    centre = (fsum(weights * values) + padding * (least + 1)) / count
-    squares = fsum((weights * (values - centre)) ** 2) + padding * ((least - centre) ** 2 + (1 - centre) ** 2)
-    margin = _Z * sqrt(squares) / count
+    count = len(values) + 2 * _PADDING
+    centre = (fsum(weights * values) + _PADDING * (least + 1)) / count
+    squares = fsum((weights * (values - centre)) ** 2) + _PADDING * ((least - centre) ** 2 + (1 - centre) ** 2)
+    margin = _Z * sqrt(squares / (count - 1) / count)
     return [max(least, centre - margin), min(1.0, centre + margin)]

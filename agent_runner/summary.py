@@ -1,24 +1,18 @@
 """summary.json. It is a function of a run's final lines alone, so it never depends on how the run went."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
+from collections.abc import Iterable
+from typing import Any
 
 from agent_runner.runs.lines import OUT_OF_STEPS, RAISED, Line, score_of
 from agent_runner.runs.log import EpisodeLog
 from agent_runner.statistics import Scores
 from qagym.tasks import Tally
-from qagym.v1.grader_pb2 import Report, Score
-
-Summary: TypeAlias = dict[str, Any]
+from qagym.v1.grader_pb2 import Report
 
 
-def graded_scores(log: EpisodeLog) -> Iterator[Score]:
-    return (score_of(log.line(position)) for position in log.positions("graded"))
-
-
-def summarise(log: EpisodeLog, reports: Iterable[Report] | None) -> Summary:
-    """`reports` are a grader's for `graded_scores`. Without them, the grader's code runs here."""
+def summarise(log: EpisodeLog, reports: Iterable[Report] | None) -> dict[str, Any]:
+    """`reports` are a grader's for the graded lines. Without them, the grader's code runs here."""
     tally = Tally()
     tasks = {task: _TaskSummary(log.plan.size(task)) for task in log.plan.tasks if log.plan.size(task)}
     for line in log.lines():

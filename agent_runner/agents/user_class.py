@@ -19,7 +19,7 @@ from queue import SimpleQueue
 from types import ModuleType
 from typing import Any
 
-from agent_runner.agents.agent import Agent, Player, Turn
+from agent_runner.agents.agent import Agent, Outage, Player, Turn
 from agent_runner.agents.faults import describe
 from qagym import limits
 from qagym.errors import InvalidInput, listed
@@ -74,7 +74,10 @@ class _UserPlayer:
 class _Thread:
     def __init__(self) -> None:
         self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        threading.Thread(target=self._work, name="agent", daemon=True).start()
+        try:
+            threading.Thread(target=self._work, name="agent", daemon=True).start()
+        except RuntimeError:
+            raise Outage("the system has no thread to spare for the agent; lower --concurrency") from None
 
     def _work(self) -> None:
         while True:

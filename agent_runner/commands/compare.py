@@ -52,7 +52,7 @@ def command(path_a: Path, path_b: Path, as_json: bool) -> None:
 
 def _problems(run: Run) -> dict[str, Problems]:
     scores: dict[str, Scores] = defaultdict(Scores)
-    for line in map(run.log.line, run.log.positions("graded")):
+    for line in run.log.graded():
         scores[line["task"]].add(line["problem_digest"], line["score"])
     if lacking := len(run.log.plan) - run.log.counts["graded"]:
         say(f"{run.path}: left out {counted(lacking, 'episode')} with no score.")

@@ -83,7 +83,7 @@ def command(
     selection = Selection(own_env=not env, **chosen)
     part = Shard.parse(shard)
     run_id = new_run_id()
-    path = out or folder.default_path(run_id)
+    path = (out or folder.default_path(run_id)).absolute()  # an agent may change the working folder
 
     with ExitStack() as stack:
         earlier = stack.enter_context(folder.claim(path, resume=True))

@@ -15,8 +15,7 @@ _CELL_CHARS = 32_000  # Excel spills a cell of over 32,767 into the next rows
 
 def write_csv(log: EpisodeLog, out: TextIO) -> int:
     """Returns the number of rows."""
-    graded = map(log.line, log.positions("graded"))
-    metrics = dict.fromkeys(name for line in graded for name in line.get("metrics", ()))
+    metrics = dict.fromkeys(name for line in log.graded() for name in line.get("metrics", ()))
     columns = list(dict.fromkeys((*_FIRST, *metrics, *_LAST)))
     out.write("\ufeff")  # without it Excel reads UTF-8 as a local code page
     writer = csv.writer(out)

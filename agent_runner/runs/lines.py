@@ -64,12 +64,14 @@ def check(line: Line, scores: bool) -> None:
     """Raises `InvalidInput` unless the line has the shape that its readers count on. The grader checks the rest."""
     if line.get("status") not in STATUSES:
         raise InvalidInput(f"status is {shown(line.get('status'))}; it takes one of {listed(STATUSES)}")
-    for name in ("reason", "source_id"):
+    for name in ("reason", "source_id", "feedback"):
         if not isinstance(line.get(name), str | None):
             raise InvalidInput(f"{name} is {shown(line[name])}; it takes a string or null")
     turns = line.get("turns", [])
     if not isinstance(turns, list) or not all(map(is_exchange, turns)):
         raise InvalidInput(f"turns is {shown(turns)}; it takes a list of objects with messages and token counts")
+    if scores and line["status"] != "failed" and not isinstance(line.get("trajectory"), dict):
+        raise InvalidInput(f"trajectory is {shown(line.get('trajectory'))}; it takes a JSON object")
     if not scores or line["status"] != "graded":
         return
     metrics = line.get("metrics", {})
@@ -78,7 +80,6 @@ def check(line: Line, scores: bool) -> None:
         ("raw_score", _is_number(line.get("raw_score")), "a number"),
         ("metrics", isinstance(metrics, dict) and all(map(_is_number, metrics.values())), "numbers by name"),
         ("problem_digest", isinstance(line.get("problem_digest"), str), "a string"),
-        ("trajectory", isinstance(line.get("trajectory"), dict), "a JSON object"),
     ):
         if not fits:
             raise InvalidInput(f"{name} is {shown(line.get(name))}; in a graded line it takes {accepted}")

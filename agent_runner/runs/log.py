@@ -89,6 +89,9 @@ class EpisodeLog:
         """The last line of each episode, in order."""
         return map(self.line, self.recorded())
 
+    def graded(self) -> Iterator[Line]:
+        return map(self.line, self.positions("graded"))
+
     def compact(self) -> None:
         """Leaves one line an episode, in order. Nothing can be appended afterwards."""
         offsets = array("q", self._offsets)

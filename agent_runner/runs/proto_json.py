@@ -70,7 +70,7 @@ def _plain_list(values: Any) -> Any:
 
 
 def _double(value: float) -> float:
-    return value if isfinite(value) else _rare(value)  # type: ignore[no-any-return]
+    return value if isfinite(value) else _rare(value)
 
 
 def _doubles(values: Any) -> Any:

@@ -1,0 +1,73 @@
+import csv
+import json
+
+import pytest
+
+from agent_runner.runs.proto_json import from_dict
+from qagym.tasks import grade
+from qagym.v1.episode_pb2 import Trajectory
+from tests.agent_runner.command import lines_of, qagym, write_lines
+
+TURN = {
+    "messages": [{"role": "user", "content": "Look."}, {"role": "assistant", "content": "Done \u2028\ud83d"}],
+    "tools": [{"type": "function"}],
+}
+
+
+@pytest.fixture
+def varied(run_copy):
+    """The small run, with rollouts that differ."""
+    lines = lines_of(run_copy)
+    key = lines[0]["trajectory"]["problem"]["text_qa"]["answers"][0]
+    for line, answer in zip(lines, (f"The answer is probably {key}, I think.", key, "=1+1", " @cmd"), strict=False):
+        line["trajectory"]["actions"] = [{"answer": {"answer": answer}}]
+        line["score"] = grade(from_dict(line["trajectory"], Trajectory())).score
+    assert [line["score"] for line in lines[:4]] == [0.5, 1, 0, 0]
+    wrecking = [{"remove_annotation": {"annotation_id": n}} for n in range(12)]
+    lines[8]["trajectory"]["actions"] = wrecking
+    lines[10].update(status="failed", score=None, raw_score=None, trajectory=None)
+    lines[11]["turns"] = [TURN]
+    write_lines(run_copy, lines)
+    return run_copy
+
+
+def records(done):
+    return [json.loads(line) for line in done.stdout.split("\n")[:-1]]
+
+
+def test_grpo_groups_rollouts_with_strict_unclamped_rewards_and_no_failed_episode(varied):
+    done = qagym("export", varied)
+    groups = records(done)
+    assert [len(group["rollouts"]) for group in groups] == [2] * 5 + [1] + [2] * 6
+    assert [(one["score"], one["advantage"]) for one in groups[0]["rollouts"]] == [(0, -1), (1, 1)]
+    assert "strict rule here, unlike in the run, which changed" in done.stderr
+    wrecked, sound = groups[4]["rollouts"]
+    assert wrecked["score"] == 0 > wrecked["reward"] == pytest.approx(sum(wrecked["step_rewards"]))
+    assert [wrecked["advantage"], sound["advantage"]] == pytest.approx([-1, 1])
+    assert sound["messages"][:2] == groups[4]["prompt"] and sound["messages"][2]["role"] == "assistant"
+    assert (groups[5]["rollouts"][0]["messages"], groups[5]["tools"]) == (TURN["messages"], TURN["tools"])
+    assert records(qagym("export", varied, "--partial", "lenient"))[0]["rollouts"][0]["score"] == 0.5
+
+
+def test_sft_keeps_the_best_chat_of_each_problem_unless_it_earned_nothing(varied):
+    lines = lines_of(varied)
+    chats = {chat["problem_digest"]: chat["messages"] for chat in records(qagym("export", varied, "--format", "sft"))}
+    posed = lines[1]["trajectory"]["problem"]["text_qa"]
+    _, question, answer = chats[lines[1]["problem_digest"]]
+    assert posed["question"] in question["content"] and answer == {"role": "assistant", "content": posed["answers"][0]}
+    assert lines[2]["problem_digest"] not in chats
+    assert json.loads(chats[lines[8]["problem_digest"]][-1]["content"]) == {"action_type": "submit"}
+
+
+def test_csv_has_every_episode_and_no_formula(varied, tmp_path):
+    qagym("export", varied, "--out", tmp_path / "new" / "run.csv")
+    with (tmp_path / "new" / "run.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == 24 and rows[0]["task"] == "text_qa_hard"
+    assert [row["answer"] for row in rows[2:4]] == ["'=1+1", "' @cmd"]
+    assert (rows[10]["status"], rows[10]["score"]) == ("failed", "")
+
+
+def test_it_never_writes_over_a_run(run_copy):
+    assert "is a file of a run" in qagym("export", run_copy, "--out", run_copy / "episodes.jsonl", code=2).stderr
+    assert len(lines_of(run_copy)) == 24

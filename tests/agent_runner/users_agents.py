@@ -1,0 +1,63 @@
+"""Agents as users write them, with the faults that users' agents have."""
+
+import asyncio
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+
+from qagym.tasks import get_task
+
+
+class Unruly:
+    """Misbehaves in a different way on each question."""
+
+    def select_action(self, observation):
+        os.chdir("/")
+        print("printed by the agent")
+        os.write(1, b"written by the agent\n")
+        faults = (ValueError("[bold]no\x1b[2J"), SystemExit(4), StopIteration(), asyncio.CancelledError())
+        if observation["question_id"] in range(1, len(faults) + 1):
+            raise faults[observation["question_id"] - 1]
+        return "Oslo" if observation["question_id"] == 0 else object()
+
+
+class UnrulyAsync(Unruly):
+    async def select_action(self, observation):
+        return super().select_action(observation)
+
+
+class Stillborn:
+    def __init__(self):
+        sys.exit("no licence")
+
+    def select_action(self, observation):
+        return "never"
+
+
+class Quitter:
+    """Makes the baseline's first fix, and then raises."""
+
+    def __init__(self):
+        self.thread = threading.get_ident()
+
+    def select_action(self, observation):
+        assert threading.get_ident() == self.thread
+        if observation["step_count"]:
+            raise RuntimeError("tired")
+        return get_task("fix_bboxes").policies().baseline().select_action(observation)
+
+
+class Dawdler:
+    def select_action(self, observation):
+        return {"action_type": "remove_annotation", "annotation_id": 9999}
+
+
+class Gated:
+    """Blocks on every third question until the file named by GATE exists."""
+
+    def select_action(self, observation):
+        while observation["question_id"] % 3 == 2 and not Path(os.environ["GATE"]).exists():
+            time.sleep(0.01)
+        return "Oslo"
