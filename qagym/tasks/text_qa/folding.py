@@ -6,45 +6,33 @@ a sign, a decimal point, a fraction bar, and symbols such as those in "C++" and 
 
 import re
 import unicodedata
+from functools import cache
 
 from qagym.tasks.text_qa import vocabulary
 
 # Scripts without spaces: Thai, Lao, Myanmar and Khmer, whose characters are letters, then kana and Han.
-_SPELLED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff"
-_UNSPACED = _SPELLED + "\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
-SPELLED = re.compile(f"[{_SPELLED}]")
-UNSPACED = re.compile(f"[{_UNSPACED}]")
-
-# The only words that are told apart in those scripts. Otherwise a token is one character.
-_UNSPACED_WORDS = sorted(
-    word for word in vocabulary.FILLERS | vocabulary.DENIALS | vocabulary.HEDGES if word[1:] and UNSPACED.match(word)
+_UNSPACED = (
+    *(("\u0e01", "\u0eff"), ("\u1000", "\u109f"), ("\u1780", "\u17ff")),
+    *(("\u3041", "\u30ff"), ("\u3400", "\u9fff"), ("\U00020000", "\U0003ffff")),
 )
+FIRST_KANA = "\u3041"
+UNSPACED_RANGES = "".join(f"{first}-{last}" for first, last in _UNSPACED)
 
-# Folded text has no punctuation outside ASCII, so every other character is a letter, a mark or a symbol.
-_LETTER = f"[^\\x00-@\\[-`{{-\\x7f£€¥{_UNSPACED}]"
 _NUMBER = r"""
     (?:(?<![A-Za-z0-9.)%-])(?<![0-9]\ )-[$£€¥]?)?  # a sign, but not the dash of a range
-    (?:[0-9]+|(?<![A-Za-z0-9.])\.[0-9]+)(?:[.,/:^][0-9]+|[\^eE]-?[0-9]+)*
+    (?:[0-9]+|(?<![A-Za-z0-9.])\.[0-9]+)(?:[.,/:][0-9]+|[\^eE]-?[0-9]+)*
     (?i:(?:st|nd|rd|th|'?s)\b)?
 """
-TOKEN = re.compile(
-    rf"""
-    {_NUMBER}
-    | {_LETTER}(?:{_LETTER}|[0-9]|'(?={_LETTER}))*
-    | {"|".join(_UNSPACED_WORDS)}
-    | [{_UNSPACED}][\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u3099\u309a]*
-    | [$£€¥%+\#<>=&] | (?<=\b[A-Za-z])-(?!\S)  # the last as in the blood group O-
-    """,
-    re.VERBOSE,
-)
+_SYMBOL = r"[$£€¥%+\#<>=&] | (?<=\b[A-Za-z])-(?!\S)"  # the last as in the blood group O-
 # Not the A of "vitamin A", "A or B" or "A B", and neither word of "The The".
 ARTICLE = re.compile(
     r"""
-    (?<![\w.'-]) (?:the|an|a(?<!vitamin\ a)(?<!hepatitis\ a)(?<!type\ a)(?<!group\ a)(?<!option\ a)) \ +
+    (?=[at]) (?<![\w.'-]) (?:the|an|a(?<!vitamin\ a)(?<!hepatitis\ a)(?<!type\ a)(?<!group\ a)(?<!option\ a)) \ +
     (?!(?:the|an?|or|and|is|was)\b(?![.-]\w) | [b-z]\b(?![.'-])) (?=["'*$£€]*\w)
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_ONLY_WORDS = re.compile(r"(?:(?:(?!(?:the|an?) )[a-z]++|[0-9]++)(?: |\Z))*+")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
 _RAISED = re.compile("(?<=[0-9])(?=[⁻⁰¹²³⁴-⁹])")
 _PLAIN = {
@@ -53,7 +41,14 @@ _PLAIN = {
     **dict.fromkeys("、،·・", ","),
     **dict.fromkeys("。।", "!"),  # unlike ".", it never marks a decimal or an abbreviation
     **dict(zip("øØłŁđĐı⁄∕", "oOlLdDi//", strict=True)),
-    "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "—": " - ", "≠": " not ", "¬": " not ", "\u0345": "",
+    "æ": "ae",
+    "Æ": "Ae",
+    "œ": "oe",
+    "Œ": "Oe",
+    "—": " - ",
+    "≠": " not ",
+    "¬": " not ",
+    "\u0345": "",
 }
 _KNOWN_CHARACTERS = 20_000
 
@@ -94,6 +89,24 @@ def fold(text: str) -> str:
     return text if text.isascii() else _RAISED.sub("^", text).translate(_FOLDS)
 
 
+def is_unspaced(character: str) -> bool:
+    return not character.isascii() and any(first <= character <= last for first, last in _UNSPACED)
+
+
+@cache
+def token_pattern(is_ascii: bool) -> re.Pattern[str]:
+    """Finds the tokens of folded text. Built on first use, as the wide ranges take tens of milliseconds."""
+    # Folded text has no punctuation outside ASCII, so every other character is a letter, a mark or a symbol.
+    letter = "[A-Za-z]" if is_ascii else rf"[^\x00-@\[-`{{-\x7f£€¥{UNSPACED_RANGES}]"
+    kinds = [f"{letter}+(?:[0-9]+{letter}*|'{letter}+)*", _NUMBER, _SYMBOL]
+    if not is_ascii:
+        # Without spaces, a token is a character with its marks, unless it begins a word that the rules know.
+        known = vocabulary.FILLERS | vocabulary.DENIALS | vocabulary.HEDGES
+        kinds += sorted((word for word in known if len(word) > 1 and is_unspaced(word[0])), reverse=True)
+        kinds.append(rf"[{UNSPACED_RANGES}][\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u3099\u309a]*")
+    return re.compile("|".join(kinds), re.VERBOSE)
+
+
 def is_numeral(token: str) -> bool:
     return token[0] in "0123456789." or (token[0] == "-" and len(token) > 1)
 
@@ -112,9 +125,10 @@ def spelling(token: str) -> str:
 
 def tokens(text: str) -> list[str]:
     text = fold(text).casefold()
-    if text.isascii() and (text.isalpha() or text.isdigit()):
-        return [text]
-    return list(map(spelling, TOKEN.findall(ARTICLE.sub("", text))))
+    if _ONLY_WORDS.fullmatch(text):  # most answers, and several times quicker
+        return text.split()
+    found = token_pattern(text.isascii()).findall(ARTICLE.sub("", text))
+    return [token if token.isalpha() else spelling(token) for token in found]
 
 
 def exact_form(text: str, its_tokens: list[str]) -> str:

@@ -21,7 +21,7 @@ _LENIENT_COPIED_WORDS = 3  # of those, from the context
 _CHOICE_WORDS = 3  # beside an answer that the question itself holds
 
 _SIGNALS = vocabulary.DENIALS | vocabulary.HEDGES
-_ASIDE = re.compile(r"\([^()0-9]*\)|, (?:who|which) .*")
+_ASIDE = re.compile(r"\([^()0-9]*\)|, (?:who|which|or) .*")
 
 
 def fault(reply: str, answers: Sequence[str], question: str, context: str, strict: bool) -> str | None:
@@ -104,14 +104,10 @@ def _beyond_near_miss(reading: Reading) -> str | None:
         or reading.weight(reading.rest) > reading.weight(range(mention.start, mention.end))
         or any(word.shape == "filler" and word.text not in vocabulary.PREPOSITIONS for word in extra)
         or len(reading.said) > len(mention.answer) + _STRICT_EXTRA_WORDS
-        or not all(_is_initial(reading, at) or reading.belongs(at) for at in reading.new)
+        or not all(reading.is_initial(at) or reading.belongs(at) for at in reading.new)
     ):
         return "it says more than the answer, which the strict rule does not allow"
     return None
-
-
-def _is_initial(reading: Reading, at: int) -> bool:
-    return at in reading.mention.inserted and len(reading.words[at].text) == 1
 
 
 def _beyond_sentence(reading: Reading) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from qagym.tasks.text_qa import vocabulary
 from qagym.tasks.text_qa.folding import tokens
@@ -29,7 +29,7 @@ class Reading:
         self.new = {at for at in self.rest if not (words[at].shape == "filler" or asked[at] or given[at])}
         self.restates_question = self.weight([at for at in self.rest if asked[at]]) >= 2
         shapes = {word.shape for word in self.said}
-        self.shape = next((shape for shape in ("year", "number", "name", "unspaced") if shape in shapes), "plain")
+        self.shape = next((shape for shape in ("name", "year", "number", "unspaced") if shape in shapes), "plain")
 
     @cached_property
     def context(self) -> Passage:
@@ -59,6 +59,14 @@ class Reading:
         return not any(word.parted for word in run[1:]) and all(
             (first.stem, second.stem) in self.context.pairs for first, second in pairwise(run)
         )
+
+    def is_initial(self, at: int) -> bool:
+        """Whether a word is a middle initial, or one of those that stand for the answer's first name."""
+        letters = takewhile(lambda word: len(word.text) == 1 and word.text.isalpha(), self.words[at::-1])
+        initials = [word.text for word in letters if word.shape != "unspaced"]
+        first = self.mention.answer[0].text
+        shortens = at < self.mention.start and not self.mention.whole and initials[-1:] == [first[0]] != [first]
+        return shortens or (bool(initials) and at in self.mention.inserted)
 
     def outwards(self, step: int) -> Iterator[tuple[int, bool]]:
         """The positions before (-1) or after (1) the mention, nearest first, and whether a break lies between."""

@@ -10,6 +10,7 @@ from qagym.tasks.text_qa import vocabulary
 from qagym.tasks.text_qa.reading import Reading
 from qagym.tasks.text_qa.words import NUMERIC
 
+_COPULAS = ("is", "are", "was", "were", "its")
 _ITEM_WORDS = 2  # a clause with no more new words than this, side by side, may be a guess
 
 
@@ -20,7 +21,7 @@ def rival(reading: Reading) -> str | None:
         return "it holds another number"
     if _inserts(reading) or (_glues(reading) if reading.mention.whole else _substitutes(reading)):
         return "it joins another answer to the accepted one"
-    if _lists(reading) or _restates(reading):
+    if _lists(reading) or _restates(reading) or _appends(reading):
         return "it offers several answers"
     return None
 
@@ -35,7 +36,7 @@ def _changes_number(reading: Reading) -> bool:
         return True
     return (
         before in reading.new
-        and reading.shape in NUMERIC
+        and bool(shapes)
         and words[before].text in vocabulary.BOUNDS
         and not reading.belongs(before)
     )
@@ -58,11 +59,12 @@ def _substitutes(reading: Reading) -> bool:
     for step in (-1, 1):
         for distance, (at, parted) in enumerate(reading.outwards(step)):
             word = reading.words[at]
-            if parted or distance > 1:
+            if parted or distance > 1 or (word.shape == "filler" and word.stem not in own):
                 break
             if word.shape != "filler":
                 alike = word.shape == reading.shape or not reading.is_sentence or word.text in vocabulary.MONTHS
-                if word.stem not in own and alike and (at in reading.new or not distance):
+                stranger = at in reading.new or (not distance and word.stem not in own)
+                if alike and stranger and not reading.is_initial(at):
                     return True
                 break
     return False
@@ -76,7 +78,10 @@ def _glues(reading: Reading) -> bool:
     """
     words, shape = reading.words, reading.shape
     if shape in NUMERIC and all(word.shape in NUMERIC for word in reading.said):
-        return not reading.is_sentence and reading.weight(reading.new) > _ITEM_WORDS
+        unit = reading.weight(reading.new) <= _ITEM_WORDS
+        return not reading.is_sentence and not (
+            unit and all(at not in reading.copied or reading.belongs(at) for at in reading.new)
+        )
     before, after = (
         [
             at
@@ -138,9 +143,21 @@ def _restates(reading: Reading) -> bool:
         placed = new[0] > clause.start and words[new[0] - 1].text in vocabulary.PREPOSITIONS
         # It goes on from other new words, as the last name does in "at Aintree in Liverpool, England".
         follows = len(new) == len(clause) and clause.start - 1 in reading.new and words[clause.start].parted in ",("
-        if shapes == {reading.shape} and not placed and not follows:
+        # Plain words are everywhere, so one must be what the clause says that something is.
+        stated = reading.shape != "plain" or len(new) == len(clause) or any(words[at].text in _COPULAS for at in clause)
+        if shapes == {reading.shape} and stated and not placed and not follows:
             return True
     return False
+
+
+def _appends(reading: Reading) -> bool:
+    """As in "Oslo, and the fall of the union": a second piece of the context, with no sentence to tie it in."""
+    return not reading.restates_question and any(
+        at in reading.new and at in reading.copied
+        for clause in reading.clauses()
+        if reading.words[clause[0]].text not in vocabulary.RELATIVES
+        for at in clause
+    )
 
 
 def _is_remark(reading: Reading, at: int) -> bool:

@@ -2,11 +2,11 @@
 
 import re
 
-from qagym.tasks.text_qa.folding import UNSPACED
+from qagym.tasks.text_qa.folding import UNSPACED_RANGES
 from qagym.tasks.text_qa.vocabulary import FILLERS
 from qagym.tasks.text_qa.words import stem
 
-WORD = re.compile(rf"{UNSPACED.pattern}|[$£€]?(?:(?!{UNSPACED.pattern})\w|(?<=\w)[-–'’](?=\w)|(?<=\d)[.,:](?=\d))+%?")
+WORD = re.compile(rf"[{UNSPACED_RANGES}]|[$£€]?(?:[^\W{UNSPACED_RANGES}]+|(?<=\w)[-–'’](?=\w)|(?<=\d)[.,:](?=\d))+%?")
 _END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\bSt\.)\s+|(?<=[。！？])|\n+")
 
 

@@ -14,7 +14,7 @@ PREPOSITIONS = _words(
     "of in on at to by for from with as into through during about around approximately roughly near via "
     "von im am aus mit zu de en 在 于"
 )
-CONJUNCTIONS = _words("and but plus then also else + und et 和 与 及 และ")
+CONJUNCTIONS = _words("and but plus then also else und et 和 与 及 และ")
 RELATIVES = _words("which who whom whose where when that because since")
 # They carry no answer of their own.
 FILLERS = (
@@ -23,16 +23,17 @@ FILLERS = (
     | RELATIVES
     | _words(
         "the an is are was were be been being has have had do does did will would can it its he she they his her "
-        "their him them this these those there what how why i we you your my so such very course "
+        "their him them this these those there what how why i we you your my so such very "
+        "today now however actually indeed clearly certainly sure course therefore thus probably "
         "answer correct final think believe according based context passage text says states called named known "
         "der die das den dem des ein eine ist sind es antwort le la les est el "
         "是 的 了 为 有 答案 は で す คือ คําตอบ"
     )
 )
+ABBREVIATIONS = _words("mr mrs ms dr st jr sr mt")
 # They say what kind of thing a name is, so they can never be a second guess.
-TITLES = _words(
-    "mr mrs ms dr st jr sr sir dame lord lady king queen prince president saint mt mount lake river sea ocean "
-    "island city planet year"
+TITLES = ABBREVIATIONS | _words(
+    "sir dame lord lady king queen prince president saint mount lake river sea ocean island city planet year"
 )
 DENIALS = _words(
     "not no non never neither nor none nope cannot isnt wasnt arent werent dont doesnt didnt cant couldnt wont "

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from qagym.tasks.text_qa import vocabulary
-from qagym.tasks.text_qa.folding import ARTICLE, SPELLED, TOKEN, UNSPACED, fold, is_numeral, spelling
+from qagym.tasks.text_qa.folding import ARTICLE, FIRST_KANA, fold, is_numeral, is_unspaced, spelling, token_pattern
 
 Shape = Literal["filler", "year", "number", "name", "plain", "unspaced"]
 NUMERIC = ("year", "number")
 
+_CACHED_CHARS = 30
+_CACHED_WORDS = 16_384
 _BREAK = re.compile(r"[,;:/\\|()\[\]{}!?.\n\r\t\v\f]| -|- |\" +\"|' +'")
 _I_THINK = re.compile(r" (?:think|believe|would|am)\b")
 _YEAR = re.compile(r"(?:1[0-9]|20)[0-9][0-9]s?")
@@ -20,8 +23,8 @@ class Word(NamedTuple):
     text: str
     stem: str
     shape: Shape
-    parted: str  # the punctuation or conjunction before it, if any
-    weight: float  # in words: a character of a script without spaces is less than one
+    parted: str = ""  # the punctuation or conjunction before it, if any
+    weight: float = 1.0  # in words: a character of a script without spaces is less than one
 
 
 def stem(token: str) -> str:
@@ -42,34 +45,42 @@ def stem(token: str) -> str:
 def read(text: str) -> list[Word]:
     text = ARTICLE.sub("", fold(text))
     words: list[Word] = []
-    end = 0
-    for found in TOKEN.finditer(text):
+    end, last = 0, ""
+    for found in token_pattern(text.isascii()).finditer(text):
         gap, end = text[end : found.start()], found.end()
-        token = spelling(found[0].casefold())
-        root = stem(token)
-        last = words[-1].text if words else ""
-        if gap.rstrip(" ") == "." and (last in vocabulary.TITLES or (len(last) == 1 and last.isalpha())):
-            gap = " "  # an abbreviation or an initial
-        parted = last if last in vocabulary.CONJUNCTIONS else "" if gap == " " else "".join(_BREAK.findall(gap))
-        if token == "i" and words and words[-1].shape != "filler" and not parted and not _I_THINK.match(text, end):
-            root = "1"  # as in World War I
-        if not parted and is_numeral(root):
-            if last in vocabulary.MINUS:
-                root, parted = f"-{root}", words.pop().parted
-            elif last in vocabulary.TENS and len(root) == 1 and token.isalpha():
-                root, parted = vocabulary.NUMBERS[last][0] + root, words.pop().parted
-        shape = _shape(found[0], token, root)
-        weight = 1.0 if shape != "unspaced" else 0.25 if SPELLED.match(token) else 0.5
-        words.append(Word(token, root, shape, parted, weight))
+        written = "and" if gap and found[0] == "+" else found[0]
+        word = _word(written) if len(written) <= _CACHED_CHARS else _word.__wrapped__(written)
+        if last in vocabulary.CONJUNCTIONS:
+            word = word._replace(parted=last)
+        elif gap != " " and gap and not (gap.rstrip(" ") == "." and _is_abbreviation(last)):
+            word = word._replace(parted="".join(_BREAK.findall(gap)))
+        if last and not word.parted:
+            if word.text == "i" and words[-1].shape != "filler" and not _I_THINK.match(text, end):
+                word = word._replace(stem="1", shape="number")  # as in World War I
+            elif last in vocabulary.MINUS and word.stem[0].isdigit():
+                word = word._replace(stem=f"-{word.stem}", parted=words.pop().parted)
+            elif last in vocabulary.TENS and word.text in vocabulary.NUMBERS and len(word.stem) == 1:
+                word = word._replace(stem=vocabulary.NUMBERS[last][0] + word.stem, parted=words.pop().parted)
+        words.append(word)
+        last = word.text
     return words
 
 
-def _shape(written: str, token: str, root: str) -> Shape:
+@lru_cache(_CACHED_WORDS)
+def _word(written: str) -> Word:
+    token = spelling(written.casefold())
+    root = stem(token)
     if is_numeral(root) or token in vocabulary.OTHER_NUMBERS:
-        return "year" if _YEAR.fullmatch(root) else "number"
+        return Word(token, root, "year" if _YEAR.fullmatch(root) else "number")
     if token in vocabulary.FILLERS:
-        return "filler"
-    return "name" if written[0].isupper() else "unspaced" if UNSPACED.match(token) else "plain"
+        return Word(token, root, "filler")
+    if is_unspaced(token[0]):
+        return Word(token, root, "unspaced", weight=0.25 if token < FIRST_KANA else 0.5)
+    return Word(token, root, "name" if written[0].isupper() else "plain")
+
+
+def _is_abbreviation(token: str) -> bool:
+    return token in vocabulary.ABBREVIATIONS or (len(token) == 1 and token.isalpha())
 
 
 def weight(words: Iterable[Word]) -> float:

@@ -123,6 +123,7 @@ def test_a_short_alias_does_not_excuse_a_wrong_day():
 @pytest.mark.parametrize(
     ("reply", "answer"),
     [
+        ("B. Armstrong", "Neil Armstrong"),
         ("Neil Young", "Neil Armstrong"),
         ("It was Lance Armstrong.", "Neil Armstrong"),
         ("Neil/Buzz Armstrong", "Neil Armstrong"),
@@ -163,6 +164,7 @@ def test_another_answer_that_looks_alike_earns_nothing(reply, answer):
         ("Armstrong", "Neil Armstrong"),
         ("Neil A. Armstrong", "Neil Armstrong"),
         ("Armstrong, Neil", "Neil Armstrong"),
+        ("J. Turner", "Joseph Turner"),
         ("Mount Everest", "Everest"),
         ("in 1969", "1969"),
         ("eight", "8"),
@@ -194,6 +196,7 @@ def test_strict_allows_an_added_word_only_where_the_context_has_it():
         "It is Oslo.",
         "The answer is Oslo",
         "Answer: Oslo",
+        "Sure! Today, the capital of Norway is Oslo.",
         "I think it's Oslo",
         "The capital of Norway is Oslo.",
         "the capital of norway is oslo",
@@ -311,8 +314,10 @@ def test_lists_hedges_denials_and_padding_earn_nothing(reply, context):
     assert scores(reply, "Oslo", question=QUESTION, context=context) == NOTHING
 
 
-@pytest.mark.parametrize("reply", ["Bergen Oslo", "It is Oslo bergen", "The capital of Norway is Oslo Bergen"])
-def test_a_name_from_elsewhere_in_the_context_is_a_rival_even_without_punctuation(reply):
+@pytest.mark.parametrize(
+    "reply", ["Bergen Oslo", "It is Oslo bergen", "The capital of Norway is Oslo Bergen", "Oslo; on the west coast"]
+)
+def test_words_from_elsewhere_in_the_context_are_a_rival_whatever_their_form(reply):
     assert scores(reply, "Oslo", question=QUESTION, context=CONTEXT) == NOTHING
 
 
@@ -362,10 +367,8 @@ def test_built_in_questions_pay_for_a_sentence_and_not_for_a_denial_or_a_paste(q
     assert earned(f"It is not {question.answers[0]}.") == earned(question.context) == NOTHING
 
 
-PIECES = [
-    *["Oslo", "oslo", "Bergen", "or", "not", "the", "a", "A", "is", "in", "of", "5", "-5", "3.14", "May", "1951", "twenty", "one", "minus", "I", "北", "京", "ไม่", "½", "²", "é"],
-    *"(),.:\n",
-]
+WORDS = "Oslo oslo Bergen or not the a A is in of 5 -5 3.14 May 1951 twenty one minus I 北 京 ไม่ ½ ² é"
+PIECES = [*WORDS.split(), *"(),.:\n"]
 PHRASES = st.lists(st.sampled_from(PIECES), max_size=7).map(" ".join) | st.text(max_size=12)
 
 
