@@ -1,0 +1,1 @@
+"""qagym against OpenEnv on the same work. docs/figures.md gives the method, and `make bench` runs it."""
