@@ -1,0 +1,60 @@
+PYTHON ?= python3
+BIN := .venv/bin
+TOOLS := .tools
+CONDA := micromamba create --quiet --yes --channel conda-forge --prefix
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+
+.DEFAULT_GOAL := help
+.PHONY: help run test lint proto bench lock space test-docker chaos slow
+
+help: ## list these targets
+	@grep -E '^[a-z-]+:.*## ' Makefile | awk -F':.*## ' '{ printf "%-13s%s\n", $$1, $$2 }'
+
+run: .venv/base ## set up, then play and grade the six default tasks with the baseline
+	$(BIN)/qagym run
+
+test: .venv/dev ## set up, then test; what needs public data, a browser or a peer skips without it
+	$(BIN)/pytest --quiet -rs --numprocesses 2
+
+lint: .venv/dev ## check style, types, import rules, the contract, and that generated code is fresh
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check --quiet
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	cd protos && ../$(BIN)/buf lint
+	scripts/generate-protos --check
+
+proto: .venv/dev ## generate the Python code for protos/
+	scripts/generate-protos
+
+bench: .venv/peers ## race against OpenEnv, and write benchmarks/results.json
+	$(BIN)/python -m benchmarks.race
+
+lock: .venv/dev ## pin dependencies again, after a change to pyproject.toml
+	$(COMPILE) --extra dev --extra hub --group peers --output-file locks/dev.txt
+	$(COMPILE) --constraint locks/dev.txt --output-file locks/base.txt
+
+space: .venv/base ## stage a folder for Hugging Face Spaces in build/space
+	PATH=$(CURDIR)/$(BIN):$$PATH scripts/stage-space
+
+test-docker: .venv/peers ## test the image and Compose on a real Docker engine
+	$(BIN)/pytest --quiet -rs -m 'docker and not slow'
+
+chaos: .venv/dev ## kill and pause every program at random under a long run
+	$(BIN)/pytest --quiet -s -m slow tests/chaos
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "qagym needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/base: pyproject.toml locks/dev.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint locks/dev.txt --editable .
+	@touch $@
+
+.venv/dev: pyproject.toml locks/dev.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint locks/dev.txt --editable '.[dev,hub]'
+	@touch $@ .venv/base
+
+.venv/peers: .venv/dev
+	$(BIN)/uv pip install --quiet --python .venv --constraint locks/dev.txt --group peers
+	@touch $@
