@@ -3,7 +3,7 @@
     python benchmarks/loading.py path/to/dev-v1.1.json
 
 Each copy has its own ids and contexts, so sharing contexts gains nothing across copies. Each load runs in a
-fresh process. Memory is what Python allocates, traced in a second load so that tracing costs the first no time.
+fresh process, and its memory is how far that process's resident size rises at its peak. Linux only.
 """
 
 import csv
@@ -11,7 +11,6 @@ import json
 import multiprocessing
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -55,31 +54,40 @@ def questions_in(path: Path) -> tuple[Question, ...]:
     return dataset.questions
 
 
-def measure(path: Path) -> tuple[int, float, float, float]:
-    """Questions, CPU seconds, peak MB and MB still held."""
-    started = time.process_time()
-    questions_in(path)
-    seconds = time.process_time() - started
-    tracemalloc.start()
-    questions = questions_in(path)
-    held, peak = tracemalloc.get_traced_memory()
-    return len(questions), seconds, peak / 1e6, held / 1e6
+WRITERS = {"json": write_json, "jsonl": write_jsonl, "csv": write_csv}
+
+
+def write(questions: tuple[Question, ...], times: int, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as out:
+        WRITERS[path.suffix[1:]](copies(questions, times), out)
+
+
+def memory_mb(field: str) -> float:
+    """getrusage will not do, as a child's peak there starts at its parent's."""
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status[field].split()[0]) * 1024 / 1e6
+
+
+def measure(path: Path) -> tuple[int, float, float]:
+    """Questions, CPU seconds and MB."""
+    before, started = memory_mb("VmRSS"), time.process_time()
+    count = len(questions_in(path))
+    return count, time.process_time() - started, memory_mb("VmHWM") - before
 
 
 @click.command(help=__doc__)
 @click.argument("squad", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def main(squad: Path) -> None:
     questions = questions_in(squad)
-    print("| Format | Size | File MB | Questions | CPU s | Peak MB | Held MB |\n|---|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        for suffix, write in (("json", write_json), ("jsonl", write_jsonl), ("csv", write_csv)):
+    print("| Format | Size | File MB | Questions | CPU s | Peak MB |\n|---|---|---|---|---|---|")
+    pool = multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1)
+    with pool, tempfile.TemporaryDirectory() as folder:
+        for suffix in WRITERS:
             for times in (1, 10):
                 path = Path(folder, f"squad.{suffix}")
-                with path.open("w", encoding="utf-8", newline="") as out:
-                    write(copies(questions, times), out)
-                with multiprocessing.get_context("spawn").Pool(1) as pool:
-                    count, seconds, peak, held = pool.apply(measure, (path,))
-                figures = f"{path.stat().st_size / 1e6:.1f} | {count:,} | {seconds:.2f} | {peak:.0f} | {held:.0f}"
+                write(questions, times, path)
+                count, seconds, memory = pool.apply(measure, (path,))
+                figures = f"{path.stat().st_size / 1e6:.1f} | {count:,} | {seconds:.2f} | {memory:.0f}"
                 print(f"| {suffix.upper()} | {times}x | {figures} |", flush=True)
 
 
