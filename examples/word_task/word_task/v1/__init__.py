@@ -1,0 +1,1 @@
+"""Generated from protos/word_task/v1/word.proto."""

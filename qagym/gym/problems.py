@@ -1,0 +1,212 @@
+"""The one seam under Gymnasium, TRL and text_qa_env: a task's problems, played in this process or at an env service.
+
+Nothing is opened until it is needed, so an environment that has only been made can still cross a fork.
+"""
+
+import threading
+import weakref
+from collections.abc import Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from qagym import limits
+from qagym.access import Access
+from qagym.datasets import Source, load
+from qagym.errors import InvalidInput, UnknownDataset, UnknownTask, listed, shown
+from qagym.tasks import Episode, Task, View, all_tasks, get_task, seeds, to_action, unparsed
+from qagym.tasks.data import Dataset
+from qagym.tasks.start import make_start
+from qagym.v1.episode_pb2 import Action, Start, Trajectory
+
+if TYPE_CHECKING:
+    from qagym.client import SyncEnvClient, SyncEpisode
+
+AnyEpisode: TypeAlias = "LocalEpisode | SyncEpisode"
+
+
+class Problems:
+    """The defaults, `train` and `strict`, are for feeding a trainer.
+
+    `dataset` is a path or a hub name; with `address`, it is a name that the service has. `max_problems` keeps the
+    first so many. `patience` is how many seconds to wait for a service that is down.
+    """
+
+    def __init__(
+        self,
+        task: str,
+        *,
+        dataset: Source | str | PathLike[str] | None = None,
+        max_problems: int | None = None,
+        split: str = "train",
+        partial: str = "strict",
+        address: str | None = None,
+        access: Access | None = None,
+        patience: float = 60.0,
+    ) -> None:
+        self._fields = {"split": split, "partial": partial, "dataset": None if address is None else dataset}
+        self.task = get_task(make_start(task, **self._fields).task)
+        if max_problems is not None and (type(max_problems) is not int or max_problems < 1):
+            raise InvalidInput(f"the most problems to use is {shown(max_problems)}; give a whole number, 1 or more")
+        self._cap = max_problems
+        self._place: _Here | _Service
+        if address is None:
+            self._place = _Here(self.task, dataset)
+        else:
+            self._place = _Service(self.task, str(dataset or ""), address, access, patience)
+
+    @property
+    def size(self) -> int | None:
+        """How many problems there are, or None if they are generated without limit."""
+        return min(filter(None, (self._place.size(), self._cap)), default=None)
+
+    def start(self, seed: object = None, index: object = None) -> Start:
+        start = make_start(self.task.name, seed=seed, index=index, **self._fields)
+        start.rules_version = self.task.rules_version
+        if self._cap and (size := self.size) and size != self._place.size():
+            start.index = seeds.position(start, size)
+        return start
+
+    def begin(self, starts: Sequence[Start]) -> Sequence[AnyEpisode]:
+        """An episode that is dropped before its end is freed, at a service too."""
+        return self._place.begin(starts)
+
+    def step(self, episodes: Sequence[AnyEpisode], replies: Sequence[object]) -> list[float]:
+        """One step of each episode, in one batch. No reply raises: one that cannot be read is an invalid action."""
+        return self._place.step(episodes, [_action(self.task, reply) for reply in replies])
+
+    def close(self) -> None:
+        self._place.close()
+
+
+class LocalEpisode:
+    """An `Episode` with the face of a `SyncEpisode`."""
+
+    def __init__(self, episode: Episode) -> None:
+        self._episode = episode
+
+    @property
+    def observation(self) -> View:
+        return self._episode.view()
+
+    @property
+    def terminated(self) -> bool:
+        return self._episode.terminated
+
+    @property
+    def truncated(self) -> bool:
+        return self._episode.truncated
+
+    @property
+    def done(self) -> bool:
+        return self._episode.ended
+
+    def step(self, action: Action) -> float:
+        return self._episode.step(action)
+
+    def close(self) -> Trajectory:
+        return self._episode.trajectory
+
+
+class _Here:
+    def __init__(self, task: Task, source: Source | str | PathLike[str] | None) -> None:
+        self._task = task
+        self._dataset: Dataset | None = None
+        if source is not None:
+            self._dataset = dataset = load(checked_source(source))
+            if not task.accepts(dataset):
+                able = [name for name, other in all_tasks().items() if other.accepts(dataset)]
+                raise InvalidInput(f"{task.name} cannot use the data set {source}; it is for {listed(able)}")
+
+    def size(self) -> int | None:
+        return self._task.size(self._dataset)
+
+    def begin(self, starts: Sequence[Start]) -> list[LocalEpisode]:
+        return [LocalEpisode(Episode.start(self._task, start, self._dataset)) for start in starts]
+
+    def step(self, episodes: Sequence[AnyEpisode], actions: Sequence[Action]) -> list[float]:
+        return [episode.step(action) for episode, action in zip(episodes, actions, strict=True)]
+
+    def close(self) -> None:
+        """It holds only memory."""
+
+
+class _Service:
+    def __init__(self, task: Task, dataset: str, address: str, access: Access | None, patience: float) -> None:
+        if not isinstance(address, str):
+            raise InvalidInput(f"address is {shown(address)}; give HOST:PORT, such as 127.0.0.1:50051")
+        self._task = task
+        self._dataset = dataset
+        self._address = address
+        self._access = access
+        self._patience = patience
+        self._client: SyncEnvClient | None = None
+        self._size: int | None = None
+
+    def size(self) -> int | None:
+        self._connect()
+        return self._size
+
+    def begin(self, starts: Sequence[Start]) -> list["SyncEpisode"]:
+        return self._connect().reset_many(starts)
+
+    def step(self, episodes: Sequence[Any], actions: Sequence[Action]) -> list[float]:
+        return self._connect().step_many(episodes, actions)
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            self._closer.detach()
+            client.close()
+
+    def _connect(self) -> "SyncEnvClient":
+        if self._client is None:
+            from qagym.client import SyncEnvClient
+
+            client = SyncEnvClient(self._address, access=self._access, patience=self._patience)
+            try:
+                self._size = self._offered(client)
+            except BaseException:
+                client.close()
+                raise
+            self._client = client
+            self._closer = weakref.finalize(self, _close_soon, client)
+            self._closer.atexit = False
+        return self._client
+
+    def _offered(self, client: "SyncEnvClient") -> int | None:
+        listing, name, service = client.list_tasks(), self._task.name, f"the env service at {self._address}"
+        tasks = {task.name: task for task in listing.tasks}
+        if name not in tasks:
+            raise UnknownTask(f"{service} has no task {name}; its tasks are {listed(tasks)}")
+        if not self._dataset:
+            return tasks[name].size if tasks[name].HasField("size") else None
+        sizes = {dataset.name: dataset.sizes[name] for dataset in listing.datasets if name in dataset.sizes}
+        if self._dataset not in sizes:
+            raise UnknownDataset(
+                f"{service} has no data set {shown(self._dataset)} for {name}; it has {listed(sizes)} "
+                "(add one with qagym-env --dataset NAME=PATH)"
+            )
+        return sizes[self._dataset]
+
+
+def checked_source(source: object) -> Source:
+    if isinstance(source, Source):
+        return source
+    if not isinstance(source, str | PathLike):
+        raise InvalidInput(f"the data set is {shown(source)}; give a path or a hub name, such as squad")
+    return Source.parse(source)
+
+
+def _close_soon(client: "SyncEnvClient") -> None:
+    # The collector may run on the client's own thread, where waiting for the client would never end.
+    threading.Thread(target=client.close, daemon=True).start()
+
+
+def _action(task: Task, reply: object) -> Action:
+    try:
+        action = to_action(task, reply)
+    except Exception as error:  # an object whose own methods raise
+        return unparsed(reply, f"reading the action raised {shown(error)}")
+    if action.ByteSize() > limits.ACTION_BYTES:
+        return unparsed("", f"the action takes {action.ByteSize()} bytes; the limit is {limits.ACTION_BYTES}")
+    return action
