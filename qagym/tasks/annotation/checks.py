@@ -39,8 +39,8 @@ def read_box(numbers: Sequence[float], label: str, scene: int, field: str = "new
 def read_problem(problem: Problem) -> tuple[Sequence[int], Matching]:
     """A problem's annotation ids and first matching. Whatever passes here can be played to its end."""
     if not problem.HasField("annotation"):
-        found = problem.WhichOneof("kind") or "no"
-        raise InvalidInput(f"the problem has {found} content; {problem.task} takes an annotation problem")
+        kind = problem.WhichOneof("kind") or "no"
+        raise InvalidInput(f"the problem has {kind} content; {problem.task} takes an annotation problem")
     initial, truth = problem.annotation.initial, problem.annotation.truth
     scenes = len(initial.scenes)
     _check_count("scenes", scenes, 1, limits.SCENES_PER_PROBLEM)

@@ -3,36 +3,40 @@
 A line is "LETTER: WHAT. WHERE". It fixes the box to the pixel, but never gives it in annotation form.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from math import floor
 from string import ascii_uppercase
+from typing import TypeAlias
 
 from qagym.tasks.annotation.scenes import Batch, PixelBox, first_related
 from qagym.tasks.annotation.street import TRAITS
 from qagym.tasks.seeds import Draw
 
-HEADING = "Scene {0} is {1} x {2} pixels and holds only these objects:"
-# 0 and 1 are the centre, 2 and 3 the size.
-PLACES = (
-    "It is centred at ({0}, {1}) and is {2} wide and {3} high.",
-    "It measures {2} x {3}, with its centre at x = {0}, y = {1}.",
-    "It is {3} tall and {2} wide, and its centre is {0} from the left edge and {1} from the top.",
-    "Its middle lies {1} down and {0} across, and its width and height are {2} and {3}.",
+# Phrases are functions because an f-string is three times as quick as `str.format`. `reading` turns them into patterns.
+Phrase: TypeAlias = Callable[..., str]
+
+# x and y are the centre.
+PLACES: tuple[Phrase, ...] = (
+    lambda x, y, w, h: f"It is centred at ({x}, {y}) and is {w} wide and {h} high.",
+    lambda x, y, w, h: f"It measures {w} x {h}, with its centre at x = {x}, y = {y}.",
+    lambda x, y, w, h: f"It is {h} tall and {w} wide, and its centre is {x} from the left edge and {y} from the top.",
+    lambda x, y, w, h: f"Its middle lies {y} down and {x} across, and its width and height are {w} and {h}.",
 )
-# 0 and 1 are the way from a point of object 4 to a point of this one. After each phrase come those two points,
-# in half sizes from the top left corner.
-RELATIONS = (
-    ("It is {2} wide and {3} high, and its centre is {0} and {1} from the centre of {4}.", 1, 1),
-    ("From the top left corner of {4}, go {0} and {1} to reach its top left corner; it measures {2} x {3}.", 0, 0),
-    ("It is {3} tall and {2} wide, with its top left corner {1} and {0} from the bottom right corner of {4}.", 2, 0),
-    ("Its bottom right corner lies {0} and {1} from the middle of {4}; its width and height are {2} and {3}.", 1, 2),
+# x and y are the way from a point of another object to a point of this one. Before each phrase stand those two
+# points, in half sizes from the top left corner.
+RELATIONS: tuple[tuple[int, int, Phrase], ...] = (
+    (1, 1, lambda x, y, w, h, of: f"It is {w} wide and {h} high, its centre {x} and {y} from the centre of {of}."),
+    (0, 0, lambda x, y, w, h, of: f"It measures {w} x {h}; its top left corner is {x} and {y} from that of {of}."),
+    (2, 0, lambda x, y, w, h, of: f"Its top left is {y} and {x} from the bottom right of {of}; it measures {w} x {h}."),
+    (1, 2, lambda x, y, w, h, of: f"From the middle of {of}, go {x} and {y} to its bottom right; it is {w} x {h}."),
 )
 
 
 def describe(batch: Batch, traits: bool, relations: bool, draw: Draw) -> str:
     lines = []
     for scene_id, (width, height, objects, _) in enumerate(batch.scenes):
-        lines.append(HEADING.format(scene_id, width, height))
+        lines.append(f"Scene {scene_id} is {width} x {height} pixels and holds only these objects:")
         placed = first_related(len(objects)) if relations else len(objects)
         for position, box in enumerate(objects):
             label, x, y, w, h = box
@@ -42,7 +46,7 @@ def describe(batch: Batch, traits: bool, relations: bool, draw: Draw) -> str:
             else:
                 what = f'"{label}"'
             if position < placed:
-                where = PLACES[floor(draw() * len(PLACES))].format(_half(2 * x + w), _half(2 * y + h), w, h)
+                where = PLACES[floor(draw() * len(PLACES))](_half(2 * x + w), _half(2 * y + h), w, h)
             else:
                 anchor = floor(draw() * position)
                 where = _relation(box, objects[anchor], ascii_uppercase[anchor], draw)
@@ -51,14 +55,14 @@ def describe(batch: Batch, traits: bool, relations: bool, draw: Draw) -> str:
 
 
 def _relation(box: PixelBox, anchor: PixelBox, letter: str, draw: Draw) -> str:
-    phrase, origin, target = RELATIONS[floor(draw() * len(RELATIONS))]
+    origin, target, phrase = RELATIONS[floor(draw() * len(RELATIONS))]
     _, x, y, w, h = box
     _, anchor_x, anchor_y, anchor_w, anchor_h = anchor
     dx = 2 * (x - anchor_x) + target * w - origin * anchor_w
     dy = 2 * (y - anchor_y) + target * h - origin * anchor_h
     across = _half(dx) + " right" if dx >= 0 else _half(-dx) + " left"
     down = _half(dy) + " down" if dy >= 0 else _half(-dy) + " up"
-    return phrase.format(across, down, w, h, letter)
+    return phrase(across, down, w, h, letter)
 
 
 @lru_cache(maxsize=4096)

@@ -48,7 +48,15 @@ def _scene(level: Level, dataset: SceneSet, image: TrueScene, repeat: int, draw:
     ]
     count = int(len(objects) * level.spurious + draw())
     decoys = [_decoy(pick(objects, draw)[0], image, pick(dataset.scenes, draw), draw) for _ in range(count)]
-    return Scene(width, height, objects, decoys)
+    return Scene(width, height, objects, [decoy for decoy in decoys if not any(_on(decoy, box) for box in objects)])
+
+
+def _on(one: PixelBox, other: PixelBox) -> bool:
+    """Whether each box holds the other's centre. Such a decoy would be a duplicate, plain to see without reading."""
+    _, x, y, w, h = one
+    _, other_x, other_y, other_w, other_h = other
+    across, down = abs(2 * (x - other_x) + w - other_w), abs(2 * (y - other_y) + h - other_h)
+    return across < min(w, other_w) and down < min(h, other_h)
 
 
 def _decoy(label: str, image: TrueScene, donor: TrueScene, draw: Draw) -> PixelBox:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from qagym.tasks.annotation.description import HEADING, PLACES, RELATIONS
+from qagym.tasks.annotation.description import PLACES, RELATIONS
 from qagym.tasks.annotation.street import TRAITS
 
 
@@ -18,13 +18,13 @@ class Described(NamedTuple):
 
 
 def _pattern(phrase: str) -> re.Pattern[str]:
-    field = r"(?P<f\1>[0-9.]+(?: (?:left|right|up|down))??|[A-Z])"
-    return re.compile(re.sub(r"\\\{(\d)\\\}", field, re.escape(phrase)))
+    """Each <name> in the phrase becomes a group: a number, a number with a direction, or an object's letter."""
+    return re.compile(re.sub(r"<\w+>", r"(?P\g<0>[0-9.]+(?: (?:left|right|up|down))??|[A-Z])", re.escape(phrase)))
 
 
-_HEADING = _pattern(HEADING)
-_PLACES = [_pattern(phrase) for phrase in PLACES]
-_RELATIONS = [(_pattern(phrase), origin, target) for phrase, origin, target in RELATIONS]
+_BOX = ("<x>", "<y>", "<w>", "<h>")
+_PLACES = [_pattern(phrase(*_BOX)) for phrase in PLACES]
+_RELATIONS = [(_pattern(phrase(*_BOX, "<of>")), origin, target) for origin, target, phrase in RELATIONS]
 _CLASS_BY_TRAIT = {phrase: label for label, phrases in TRAITS.items() for phrase in phrases}
 
 
@@ -32,7 +32,7 @@ def read(description: str) -> list[list[Described]]:
     """Each scene's objects."""
     scenes: list[dict[str, Described]] = []
     for line in description.split("\n"):
-        if _HEADING.fullmatch(line):
+        if line.startswith("Scene "):
             scenes.append({})
             continue
         letter, _, rest = line.partition(": ")
@@ -45,14 +45,14 @@ def read(description: str) -> list[list[Described]]:
 def _locate(label: str, where: str, anchors: dict[str, Described]) -> Described:
     for pattern in _PLACES:
         if found := pattern.fullmatch(where):
-            x, y, w, h = map(float, found.group("f0", "f1", "f2", "f3"))
+            x, y, w, h = map(float, found.group("x", "y", "w", "h"))
             return Described(label, x - w / 2, y - h / 2, w, h)
     for pattern, origin, target in _RELATIONS:
         if found := pattern.fullmatch(where):
-            w, h = float(found["f2"]), float(found["f3"])
-            anchor = anchors[found["f4"]]
-            x = anchor.x + (origin * anchor.w - target * w) / 2 + _signed(found["f0"])
-            y = anchor.y + (origin * anchor.h - target * h) / 2 + _signed(found["f1"])
+            w, h = float(found["w"]), float(found["h"])
+            anchor = anchors[found["of"]]
+            x = anchor.x + (origin * anchor.w - target * w) / 2 + _signed(found["x"])
+            y = anchor.y + (origin * anchor.h - target * h) / 2 + _signed(found["y"])
             return Described(label, x, y, w, h)
     raise ValueError(f"no known phrasing fits {where!r}")
 

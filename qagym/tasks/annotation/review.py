@@ -46,7 +46,7 @@ ACTION_TYPES = (
 
 
 class Review(State):
-    """An annotation that was never edited stays in the problem message alone, to keep an open episode small."""
+    """An annotation stays in the problem message alone until it is needed, to keep an open episode small."""
 
     __slots__ = (
         "_annotations",
@@ -61,7 +61,7 @@ class Review(State):
 
     def __init__(self, initial: pb.AnnotationObservation, ids: Sequence[int], matching: Matching) -> None:
         self._initial = initial
-        # By id: the box once edited, and until then its position in `initial`.
+        # By id: the box, or its position in `initial`.
         self._annotations: dict[int, Box | int] = dict(zip(ids, count()))
         self._matching = matching
         self._initial_quality = self._quality = matching.quality(len(ids))
@@ -158,7 +158,9 @@ class Review(State):
         if isinstance(held, tuple):
             return held
         annotation = self._initial.annotations[held]
-        return read_box(annotation.bbox[:], annotation.class_label, annotation.scene_id)
+        box = read_box(annotation.bbox[:], annotation.class_label, annotation.scene_id)
+        self._annotations[annotation_id] = box  # whoever takes whole observations will want it at every step
+        return box
 
     def _label_and_scene(self, annotation_id: int) -> tuple[str, int]:
         """Half the cost of `_box`."""

@@ -18,7 +18,7 @@ from qagym.tasks.task import Policies, Task, View
 from qagym.v1.annotation_pb2 import Annotation
 from qagym.v1.episode_pb2 import Observation, Problem, Start
 
-_TRIES = 12  # at flaws that are bad enough and few enough; generated scenes seldom need two
+_TRIES = 50  # at flaws that are bad enough and few enough; a lone box that fills its image can need dozens
 
 
 class AnnotationTask(Task):
@@ -167,7 +167,7 @@ def _instructions(level: Level) -> str:
     return (
         "Make the annotations match the scene description, which is exact. "
         f"Boxes may be misplaced, the wrong size, spurious or missing.{classes}{audit} "
-        "The description is in pixels, with x running right and y down from the top left. "
+        "The description is in pixels, with x running right and y down from the top left, and sizes as width x height. "
         "A box is [x, y, w, h] in fractions of the image: x = (centre x - width / 2) / image width, "
         "w = width / image width, and likewise y and h. Give 4 decimals. "
         "Each step takes one action_type, with its fields: adjust_bbox (annotation_id, new_bbox), "

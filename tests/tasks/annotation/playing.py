@@ -1,8 +1,10 @@
 """Ways to start and play annotation episodes in tests."""
 
+from random import Random
 from statistics import fmean
 
-from qagym.tasks import Episode, get_task, to_action
+from qagym.tasks import Episode, get_task, problem_digest, to_action
+from qagym.tasks.data import SceneSet, TrueObject, TrueScene
 from qagym.v1.annotation_pb2 import Annotation, Scene
 from qagym.v1.episode_pb2 import Problem, Start, Trajectory
 
@@ -49,6 +51,23 @@ def begin(problem):
 
 def key(annotation):
     return annotation.scene_id, annotation.class_label, *annotation.bbox
+
+
+def scene_set(groups, images=5, objects=(1, 12), size=(640, 427), sides=(1, 400)):
+    rng, labels = Random(0), [label for group in groups for label in group]
+
+    def box():
+        w, h = (min(extent, rng.randint(*sides)) for extent in size)
+        return TrueObject(rng.choice(labels), rng.randint(0, size[0] - w), rng.randint(0, size[1] - h), w, h)
+
+    scenes = (TrueScene(f"i{n}", *size, tuple(box() for _ in range(rng.randint(*objects)))) for n in range(images))
+    return SceneSet(tuple(scenes), tuple(groups))
+
+
+def digests():
+    imported = scene_set([tuple(f"c{n}" for n in range(200)), ("a", "b")])
+    episodes = (start(name, seed, dataset) for name in NAMES for dataset in (None, imported) for seed in range(30))
+    return [problem_digest(episode.trajectory.problem) for episode in episodes]
 
 
 def _annotation(label, bbox, scene=0, **fields):

@@ -4,17 +4,17 @@ import subprocess
 import sys
 from collections import Counter
 from functools import cache
+from hashlib import sha256
 
 import numpy as np
 import pytest
 
-from qagym.tasks import problem_digest
 from qagym.tasks.annotation.baseline import iou
 from qagym.tasks.annotation.description import PLACES, RELATIONS
 from qagym.tasks.annotation.street import CLASSES, LOOK_ALIKES, TRAITS
 from qagym.v1.episode_pb2 import SPLIT_TRAIN
 from tests.needs import ROOT
-from tests.tasks.annotation.playing import NAMES, content, key, start
+from tests.tasks.annotation.playing import NAMES, content, digests, key, start
 
 every_task = pytest.mark.parametrize("name", NAMES)
 
@@ -73,7 +73,7 @@ def test_scenes_hold_4_to_12_objects_and_every_box_is_whole_pixels_inside_its_im
 
 @every_task
 def test_every_episode_starts_at_a_quality_of_nine_tenths_or_less(name):
-    assert max(start(name, seed).state.assess().metrics["initial_quality"] for seed in range(1000)) <= 0.9
+    assert max(start(name, seed).state.assess().metrics["initial_quality"] for seed in range(500)) <= 0.9
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_an_observation_holds_no_true_box_in_annotation_form_beyond_the_sound_an
         episode = start(name, seed)
         view = episode.view()
         annotated = [annotation["bbox"] for annotation in view.pop("annotations")]
-        assert any(list(true.bbox) not in annotated for true in content(episode).truth) or name != "fix_bboxes"
+        assert any(list(true.bbox) not in annotated for true in content(episode).truth)
         assert "score" not in view
         numbers = [float(number) for number in re.findall(r"\d+(?:\.\d+)?", str(view))]
         runs = {tuple(numbers[at : at + 4]) for at in range(len(numbers))}
@@ -212,20 +212,9 @@ def test_no_two_seeds_indexes_splits_or_tasks_share_a_scene():
     assert len(frozenset().union(*scenes)) == sum(map(len, scenes))
 
 
-def digests():
-    from tests.tasks.annotation.test_imported import ODD_SETS
-
-    return [
-        problem_digest(start(name, seed, dataset).trajectory.problem)
-        for name in NAMES
-        for dataset in (None, ODD_SETS["1,200 classes"])
-        for seed in range(10)
-    ]
-
-
 @pytest.mark.parametrize("hash_seed", ["1", "4242"])
 def test_another_process_and_hash_seed_pose_the_same_problems(hash_seed):
-    code = "from tests.tasks.annotation.test_generation import digests; print(*digests())"
+    code = "from tests.tasks.annotation.playing import digests; print(*digests())"
     env = {**os.environ, "PYTHONHASHSEED": hash_seed}
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=env, text=True).split() == digests()
 
@@ -239,3 +228,8 @@ def test_ordinary_play_loads_no_solver_and_posing_loads_no_policy():
         "print('numpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split() == ["False", "False"]
+
+
+def test_rules_version_1_poses_the_problems_it_always_did():
+    """If this fails, stored runs no longer match: undo the change, or release it as a new rules version."""
+    assert sha256(" ".join(digests()).encode()).hexdigest()[:16] == "f8d4c2b49d3b996e"

@@ -1,28 +1,15 @@
-from random import Random
-
 import pytest
 
 from qagym.datasets import load
 from qagym.errors import InvalidInput
 from qagym.tasks import get_task, grade
-from qagym.tasks.data import QuestionSet, SceneSet, TrueObject, TrueScene
+from qagym.tasks.data import QuestionSet
 from qagym.v1.episode_pb2 import Start
 from tests.needs import shared_data
-from tests.tasks.annotation.playing import NAMES, content, key, play, start
+from tests.tasks.annotation.playing import NAMES, content, key, play, scene_set, start
 
 FILES = ["coco-val2017-79", "cvat-voc100", "label-studio", "lvis-val-100", "roboflow-chess"]
 POLICIES = get_task("fix_bboxes").policies()
-
-
-def scene_set(groups, images=5, objects=(1, 12), size=(640, 427), sides=(1, 400)):
-    rng, labels = Random(0), [label for group in groups for label in group]
-
-    def box():
-        w, h = (min(extent, rng.randint(*sides)) for extent in size)
-        return TrueObject(rng.choice(labels), rng.randint(0, size[0] - w), rng.randint(0, size[1] - h), w, h)
-
-    scenes = (TrueScene(f"i{n}", *size, tuple(box() for _ in range(rng.randint(*objects)))) for n in range(images))
-    return SceneSet(tuple(scenes), tuple(groups))
 
 
 TWO = [("a", "b")]
