@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from agent_runner.audit.trial import DATASET_NAME, Trial
 from qagym.client import EnvClient
+from qagym.client.sync import wait
 from qagym.errors import QagymError, Unavailable
 from qagym.serving.child import ChildService
-from qagym.serving.loop import run
 from qagym.tasks import Episode
 from qagym.v1.episode_pb2 import Trajectory
 
@@ -25,7 +25,8 @@ def differences(trial: Trial, played: Sequence[tuple[int, Trajectory]], address:
         async with EnvClient(address) as env:
             return await asyncio.gather(*(_difference(env, trial, *episode) for episode in played))
 
-    return [f"problem {index}: {fault}" for (index, _), fault in zip(played, run(compare()), strict=True) if fault]
+    faults = wait(compare())  # on the one shared loop: gRPC goes on calling a loop that has been closed
+    return [f"problem {index}: {fault}" for (index, _), fault in zip(played, faults, strict=True) if fault]
 
 
 async def _difference(env: EnvClient, trial: Trial, index: int, played: Trajectory) -> str | None:

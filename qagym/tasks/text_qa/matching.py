@@ -55,7 +55,8 @@ def judge(problem: TextQaProblem, reply: str) -> Verdict:
         return Verdict(0.0, "it is empty")
 
     stems = set(given.stems)
-    related, unrelated = [], []
+    related: list[str] = []
+    unrelated: list[str] = []
     for answer in answers:
         form = _form(answer)
         if form.exact == given.exact:

@@ -46,12 +46,8 @@ def _random_words(question: str, context: str) -> str:
 
 
 def _blind(name: str, reply: Callable[[str, str], str], lenient: float = _LENIENT_CEILING) -> BlindPolicy:
-    """`lenient` is its ceiling on a data set. The built-in questions are too few and too plain to hold to that."""
-
     def ceiling(start: Start) -> float:
-        if start.partial == PARTIAL_RULE_STRICT:
-            return min(lenient, _STRICT_CEILING)
-        return lenient if start.dataset else _LENIENT_CEILING
+        return min(lenient, _STRICT_CEILING) if start.partial == PARTIAL_RULE_STRICT else lenient
 
     return BlindPolicy(name, partial(_Blind, reply), ceiling, "partial_accuracy")
 

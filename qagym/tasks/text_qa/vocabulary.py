@@ -37,9 +37,9 @@ TITLES = ABBREVIATIONS | _words(
 )
 DENIALS = _words(
     "not no non never neither nor none nope cannot isnt wasnt arent werent dont doesnt didnt cant couldnt wont "
-    "wouldnt shouldnt hasnt havent hadnt aint except apart excluding excluded besides unlike instead rather wrong wrongly "
+    "wouldnt shouldnt hasnt havent hadnt aint except apart excluding excluded besides unlike instead rather wrong "
     "incorrect incorrectly false falsely untrue mistake mistaken mistakenly myth unlikely impossible hardly doubt "
-    "deny reject rejected ruled anything anyone anywhere everything "
+    "wrongly deny reject rejected ruled anything anyone anywhere everything "
     "nicht kein keine nie falsch pas faux 不 没 沒 非 错 错误 錯誤 ではない ไม่"
 )
 HEDGES = _words(

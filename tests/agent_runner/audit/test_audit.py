@@ -36,6 +36,7 @@ def flawed(tmp_path_factory):
 def test_the_built_in_text_tasks_pass_under_both_rules_in_one_table():
     done = audit(*DEFAULT_TASKS[:3])
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
     assert done.stdout.count("Policy or check") == 1
     for task in DEFAULT_TASKS[:3]:
         assert f"{task} (lenient)" in done.stdout
