@@ -63,7 +63,7 @@ class Actions(_TaskSpace):
         if self.contains(text):
             return text
         kinds = get_task(self.task).action_types
-        kind = kinds[self.np_random.integers(len(kinds))]
+        kind = kinds[int(self.np_random.integers(len(kinds)))]
         action: dict[str, object] = {"action_type": kind.name}
         for name, (json_type, repeated) in kind.fields.items():
             action[name] = [self._value(json_type) for _ in range(4)] if repeated else self._value(json_type)

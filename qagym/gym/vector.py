@@ -27,7 +27,8 @@ class TaskVectorEnv(VectorEnv[Views, Sequence[object], Array]):
     def __init__(self, task: str, num_envs: int = 1, render_mode: str | None = "ansi", **settings: Any) -> None:
         if not isinstance(num_envs, numbers.Integral) or num_envs < 1:
             raise InvalidInput(f"num_envs is {shown(num_envs)}; give a whole number, 1 or more")
-        self._lanes = lanes = Lanes(Problems(task, **settings), render_mode)
+        lanes = Lanes(Problems(task, **settings), render_mode)
+        self._lanes: Lanes = lanes
         self.num_envs = int(num_envs)
         self.single_observation_space = lanes.observation_space
         self.single_action_space = lanes.action_space

@@ -7,6 +7,7 @@ from gymnasium.wrappers.vector import DictInfoToList
 
 from qagym.errors import InvalidInput
 from qagym.gym import TaskVectorEnv, env_id
+from tests.examples.scripts import python
 from tests.services import env_service, metric
 
 
@@ -63,3 +64,18 @@ def test_the_wrong_number_of_actions_is_refused_before_any_is_taken(actions):
     with pytest.raises(InvalidInput, match="a list of 2"):
         envs.step(actions)
     assert [observation["step_count"] for observation in envs.step([None, None])[0]] == [1, 1]
+
+
+def test_gymnasiums_own_worker_processes_can_play_at_a_service(env_address, tmp_path):
+    script = f"""if True:
+        import gymnasium, qagym.gym
+        where = {{"address": "{env_address}"}}
+        envs = gymnasium.make_vec("qagym/text_qa-v1", 2, "async", {{"shared_memory": False}}, **where)
+        envs.reset(options={{"index": 0}})
+        print(envs.step(["Oslo", "Bergen"])[1].tolist())
+        envs.close()
+        never_closed = gymnasium.make("qagym/fix_bboxes-v1", **where)
+        never_closed.reset()
+    """
+    done = python("-c", script, cwd=tmp_path)
+    assert (done.stdout, done.stderr) == ("[1.0, -0.1]\n", "")

@@ -1,5 +1,5 @@
 # A small agent: at step n, it moves the nearest annotation onto the nth described object. Then it submits.
-# It reads a Result and writes an Action. Proto JSON leaves out a field that is 0, such as the first stepCount.
+# It reads a Result and writes an Action. Proto JSON leaves out a field that is 0, such as the first step_count.
 
 # Centre x, centre y, width and height, which each phrasing gives in its own order.
 def figures:
@@ -10,9 +10,9 @@ def figures:
     else [1, 0, 2, 3] end
   | map($numbers[.]);
 
-(.observation.stepCount // 0) as $step
+(.observation.step_count // 0) as $step
 | .observation.annotation
-| (.sceneDescription | split("\n") | .[$step + 1]) as $line  # the first line is a heading
+| (.scene_description | split("\n") | .[$step + 1]) as $line  # the first line is a heading
 | if $line == null then {submit: {}}
   else
     .scenes[0] as {$width, $height}
@@ -20,5 +20,5 @@ def figures:
     | [($cx - $w / 2) / $width, ($cy - $h / 2) / $height, $w / $width, $h / $height] as $bbox
     | .annotations
     | min_by((.bbox[0] - $bbox[0] | fabs) + (.bbox[1] - $bbox[1] | fabs))
-    | {adjustBbox: {annotationId: .id, newBbox: $bbox}}
+    | {adjust_bbox: {annotation_id: .id, new_bbox: $bbox}}
   end

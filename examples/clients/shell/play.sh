@@ -27,7 +27,7 @@ call() {
 request='{"start": {"task": "fix_bboxes", "seed": 7}, "actions": []}'
 while true; do
     result=$(call "$env_address" EnvService/Replay .result <<<"$request")
-    jq -r 'select(has("reward")) | "step \(.observation.stepCount) reward \(.reward)"' <<<"$result"
+    jq -r 'select(has("reward")) | "step \(.observation.step_count) reward \(.reward)"' <<<"$result"
     if jq -e 'has("trajectory")' <<<"$result" >/dev/null; then
         break
     fi

@@ -1,0 +1,34 @@
+import pytest
+
+from qagym.serving.child import ChildService
+from tests.examples.foreign_clients import BUILD_SECONDS, CLIENTS, check_played, run_client
+
+pytestmark = pytest.mark.timeout(BUILD_SECONDS + 180)
+
+
+@pytest.fixture(scope="module")
+def guarded():
+    settings = {"env": {"QAGYM_TOKEN": "se$ame"}, "quiet": True}
+    with ChildService("env_service", **settings) as env, ChildService("grader_service", **settings) as grader:
+        yield env.address, grader.address
+
+
+def test_the_stream_in_rust_and_the_unary_call_in_shell_earn_the_same(env_address, grader_address):
+    rust, shell = (check_played(run_client(name, env_address, grader_address)) for name in CLIENTS)
+    assert rust == shell
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_a_client_needs_the_token_and_plays_with_it(name, guarded):
+    check_played(run_client(name, *guarded, token="se$ame"))
+    refused = run_client(name, *guarded)
+    assert refused.returncode != 0
+    assert "Unauthenticated" in refused.stderr
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_a_client_fails_when_the_grader_is_not_one(name, env_address):
+    process = run_client(name, env_address, env_address)
+    assert process.returncode != 0
+    assert "Unimplemented" in process.stderr
+    assert "score" not in process.stdout

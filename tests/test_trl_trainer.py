@@ -1,0 +1,89 @@
+"""The real GRPOTrainer, with a tiny model and tokenizer made on the spot. It needs trl and torch, and no network."""
+
+import pytest
+
+from qagym.tasks import all_tasks, get_task
+from qagym.trl import environment_class
+from tests import needs
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+
+ROW = {"prompt": [{"role": "user", "content": ""}], "index": 0}
+
+
+@pytest.fixture(autouse=True)
+def trl(monkeypatch):
+    monkeypatch.setenv("TRL_EXPERIMENTAL_SILENCE", "1")
+    return needs.package("trl")
+
+
+def tiny_model(text):
+    import tokenizers
+    import transformers
+    from trl.chat_template_utils import qwen2_5_chat_template
+
+    pieces = tokenizers.ByteLevelBPETokenizer()
+    pieces.train_from_iterator([text] * 2, vocab_size=600, special_tokens=["<pad>", "<|im_start|>", "<|im_end|>"])
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizers.Tokenizer.from_str(pieces.to_str()), pad_token="<pad>", eos_token="<|im_end|>"
+    )
+    tokenizer.chat_template = qwen2_5_chat_template
+    transformers.set_seed(0)
+    shape = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(vocab_size=len(tokenizer), eos_token_id=tokenizer.eos_token_id, **shape)
+    return transformers.LlamaForCausalLM(config), tokenizer
+
+
+def trainer_for(trl, factory, model, tokenizer, folder):
+    import datasets
+
+    size = {"per_device_train_batch_size": 16, "num_generations": 16, "max_completion_length": 120, "max_steps": 1}
+    plain = {"use_cpu": True, "bf16": False, "report_to": [], "save_strategy": "no", "logging_steps": 1}
+    return trl.GRPOTrainer(
+        model,
+        args=trl.GRPOConfig(folder, learning_rate=1e-3, max_tool_calling_iterations=1, **size, **plain),
+        train_dataset=datasets.Dataset.from_list([ROW]),
+        processing_class=tokenizer,
+        environment_factory=factory,
+    )
+
+
+@pytest.mark.parametrize("task", all_tasks())
+def test_trl_finds_each_action_as_a_tool_with_the_tasks_own_schema(trl, task, tmp_path):
+    from transformers.utils import get_json_schema
+
+    trainer = trainer_for(trl, environment_class(task), *tiny_model("text"), tmp_path)
+    found = {tool.__name__: get_json_schema(tool)["function"] for tool in trainer.tools}
+    assert {name: (f["description"], {"required": [], **f["parameters"]}) for name, f in found.items()} == {
+        kind.name: (kind.description, kind.schema()) for kind in get_task(task).action_types
+    }
+
+
+def test_a_training_step_learns_from_the_rewards_of_real_tool_calls(trl, tmp_path):
+    import torch
+
+    factory = environment_class("text_qa_easy")
+    question = factory().reset(**ROW)
+    call = '<tool_call>\n{"name": "answer", "arguments": {"answer": "%s"}}\n</tool_call><|im_end|>'
+    model, tokenizer = tiny_model(question + call % "Oslo" + call % "Bergen")
+    chat = [{"role": "user", "content": question}]
+    prompt = tokenizer.apply_chat_template(chat, tools=[factory().answer], add_generation_prompt=True)["input_ids"]
+
+    def surprise(answer):
+        reply = tokenizer.encode(call % answer)
+        return model(torch.tensor([prompt + reply]), labels=torch.tensor([[-100] * len(prompt) + reply])).loss
+
+    # First teach it to call the tool, with the right answer and a wrong one alike.
+    optimiser = torch.optim.Adam(model.parameters(), 5e-3)
+    for _ in range(120):
+        optimiser.zero_grad()
+        (surprise("Oslo") + surprise("Bergen")).backward()
+        optimiser.step()
+    lead = (surprise("Bergen") - surprise("Oslo")).item()
+
+    trainer = trainer_for(trl, factory, model, tokenizer, tmp_path)
+    trainer.train()
+    rewards = [rollout.get_reward() for rollout in trainer.environments]
+    assert set(rewards) == {1.0, -0.1}
+    assert trainer.state.log_history[0]["rewards/text_qa_easy/mean"] == pytest.approx(sum(rewards) / 16)
+    assert (surprise("Bergen") - surprise("Oslo")).item() > lead
