@@ -21,8 +21,8 @@ x-settings: &settings
 
 x-health: &health
   interval: 5s
-  timeout: 10s
-  retries: 3
+  timeout: 30s  # starting Python is most of a check, and is slow on a busy machine
+  retries: 6
   start_period: 5m  # the env service reads every data set first
 
 x-services-ready: &services-ready
@@ -109,5 +109,6 @@ services:
     image: ${BASE_IMAGE:-python:3.11-slim}
     cap_add: [CHOWN, FOWNER]
     network_mode: none
+    attach: false  # else its exit would end `up --exit-code-from runner`
     command: [python, /share_runs.py, /runs, "${QAGYM_UID:-1000}"]
     volumes: ["./deploy/compose/share_runs.py:/share_runs.py:ro", "./runs:/runs"]
