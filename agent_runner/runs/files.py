@@ -82,31 +82,32 @@ class LineFile:
     def scan(self) -> Iterator[tuple[int, int, bytes]]:
         """Each line's number, offset and bytes, without its ending. Call it once, before appending.
 
-        A last line that a crash tore is left out, and cut from a writable file.
+        A last line that a crash tore is given too, and cut from a writable file: its offset is then `size`.
         """
         offset = 0
         with open(self._fd, "rb", closefd=False) as file:
             for number, raw in enumerate(file, 1):
-                data = raw.removeprefix(codecs.BOM_UTF8)
-                if not raw.endswith(b"\n") and not self._keep_last(offset, data):
-                    return
+                data, ended = raw.removeprefix(codecs.BOM_UTF8), raw.endswith(b"\n")
+                if not ended:
+                    self._mend_end(offset, data)
                 if line := data.rstrip():
                     yield number, offset + len(raw) - len(data), line
-                offset += len(raw)
-                if not raw.endswith(b"\n"):
+                if not ended:
                     return
+                offset += len(raw)
 
-    def _keep_last(self, offset: int, data: bytes) -> bool:
+    def _mend_end(self, offset: int, data: bytes) -> None:
+        if b"}\r{" in data:
+            raise InvalidInput(f"{self.path} has lines that end in a carriage return alone; end each with a line feed")
+        if not self._writable:
+            return
         try:
             parse_object(data)
         except InvalidInput:
-            if self._writable:
-                os.ftruncate(self._fd, offset)
-                self.size = offset
-            return False
-        if self._writable:
+            os.ftruncate(self._fd, offset)
+            self.size = offset
+        else:
             self.append(b"")
-        return True
 
     def append(self, line: bytes) -> int:
         """Returns the line's offset."""

@@ -1,7 +1,6 @@
 """A line of episodes.jsonl: one episode, as far as it has come."""
 
 from collections.abc import Sequence
-from math import isfinite
 from typing import Any, TypeAlias
 
 from agent_runner.agents.agent import Exchange
@@ -74,11 +73,10 @@ def check(line: Line, scores: bool) -> None:
         raise InvalidInput(f"trajectory is {shown(line.get('trajectory'))}; it takes a JSON object")
     if not scores or line["status"] != "graded":
         return
-    metrics = line.get("metrics", {})
     for name, fits, accepted in (
         ("score", _is_number(line.get("score")) and 0 <= line["score"] <= 1, "a number in 0..1"),
         ("raw_score", _is_number(line.get("raw_score")), "a number"),
-        ("metrics", isinstance(metrics, dict) and all(map(_is_number, metrics.values())), "numbers by name"),
+        ("metrics", _are_metrics(line.get("metrics", {})), "numbers by name"),
         ("problem_digest", isinstance(line.get("problem_digest"), str), "a string"),
     ):
         if not fits:
@@ -94,5 +92,9 @@ def is_exchange(turn: object) -> bool:
     )
 
 
+def _are_metrics(value: object) -> bool:
+    return isinstance(value, dict) and "".join(value).isprintable() and all(map(_is_number, value.values()))
+
+
 def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) <= 1e100 and isfinite(value)
+    return type(value) in (int, float) and abs(value) <= 1e100  # false for NaN too

@@ -41,6 +41,9 @@ class EpisodeLog:
                 self.damaged += 1
                 if self.damaged <= _FAULTS_SHOWN:
                     say(f"{path}, line {number}: {error}. The line is left out.")
+                if writable and offset < self._file.size:  # compacting would drop it, and a person may yet mend it
+                    with path.with_suffix(".damaged").open("ab") as aside:
+                        aside.write(data + b"\n")
                 continue
             self._note(position, line["status"], offset, len(data))
             self._numbers[position] = number

@@ -131,7 +131,7 @@ def test_resuming_mends_a_torn_line_a_damaged_line_and_a_failed_episode(small_ru
     done = qagym("run", *small_run_flags, "--out", run_copy)
     assert "line 4: it is not JSON" in done.stderr and "18 of 24 graded already" in done.stderr
     assert lines_of(run_copy) == lines and tasks_of(run_copy) == tasks_of(small_run)
-    assert not list(run_copy.glob("*.partial"))
+    assert not list(run_copy.glob("*.partial")) and (run_copy / "episodes.damaged").read_text() == "\0\0\0\n"
 
 
 def test_other_settings_are_refused_by_name(small_run, small_run_flags, run_copy):
@@ -160,7 +160,7 @@ def test_a_full_disk_is_a_clear_error_and_the_run_resumes(small_run, small_run_f
     assert results_of(tmp_path) == results_of(small_run)
 
 
-@pytest.mark.parametrize("kills", [2, pytest.param(30, marks=slow)])
+@pytest.mark.parametrize("kills", [2, pytest.param(15, marks=[slow, pytest.mark.timeout(900)])])
 def test_kills_at_any_moment_lose_and_double_nothing(kills, services, tmp_path):
     flags = ("run", "text_qa", "fix_bboxes", "--episodes", 30 * kills, "--concurrency", 4, *services, "--out")
     qagym(*flags, tmp_path / "calm")

@@ -59,6 +59,9 @@ def test_only_a_line_feed_ends_a_line_and_editors_marks_are_ignored(run_copy):
     (run_copy / "episodes.jsonl").write_text(text, "utf-16")
     with pytest.raises(InvalidInput, match="is UTF-16"):
         read(run_copy)
+    (run_copy / "episodes.jsonl").write_bytes(text.replace("\r\n\r\n", "\r").encode())
+    with pytest.raises(InvalidInput, match="carriage return alone"):
+        read(run_copy)
 
 
 @pytest.mark.parametrize("cut", [1, 2, 500])
