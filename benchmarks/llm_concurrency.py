@@ -1,6 +1,6 @@
 """How near `qagym run --agent llm` comes to the ideal rate, with many episodes open against a slow endpoint.
 
-    python benchmarks/llm_concurrency.py [--concurrency 1000] [--latency 5] [--rounds 20] [--task text_qa_easy]
+    python benchmarks/llm_concurrency.py [--concurrency 1000] [--latency 5] [--rounds 30] [--task text_qa_easy]
 
 The ideal is `concurrency / latency` calls a second. The share that counts is for the whole command, with its
 start-up, grading and report. The endpoint is the tests' own, on loopback, and shares the machine's cores.
@@ -52,7 +52,7 @@ def main() -> None:
     parser.add_argument("--task", default="text_qa_easy")
     parser.add_argument("--concurrency", type=int, default=1000)
     parser.add_argument("--latency", type=float, default=5.0, help="seconds")
-    parser.add_argument("--rounds", type=int, default=20, help="episodes for each of the concurrent places")
+    parser.add_argument("--rounds", type=int, default=30, help="episodes for each of the concurrent places")
     figures = measure(**vars(parser.parse_args()))
     print(json.dumps(figures, indent=2))
     if figures["share_of_ideal"] < TARGET:

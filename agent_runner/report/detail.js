@@ -31,7 +31,8 @@ function questionView({ trajectory, turns = [] }) {
   const { question, context, answers = [] } = trajectory.problem.text_qa;
   const action = trajectory.actions?.at(-1);
   const absent = (text) => el("span.muted", text);
-  const given = action?.answer ? action.answer.answer || absent("(empty)") : action ? actionText(action) : absent("none");
+  const text = action?.answer ? action.answer.answer : action && actionText(action);
+  const given = text || absent(action ? "empty" : "none");
   const accepted = [...new Set(answers)].map((answer) => el("span.chip", answer));
   return el(
     "div.question",
@@ -44,7 +45,7 @@ function questionView({ trajectory, turns = [] }) {
       ]),
     ),
     context ? el("p.context", marked(context, answers)) : null,
-    turns.map((turn) => el("div.turn", turnParts(turn))),
+    turns.map((turn) => el("div", el("div.preview.muted", "The model's reply"), turnParts(turn))),
   );
 }
 
@@ -76,7 +77,8 @@ function annotationView(episode) {
   const slider = withProperties(el("input"), { type: "range", min: 0, max: step, ariaLabel: "Step" });
   const back = withProperties(el("button", "‹"), { ariaLabel: "Previous step", onclick: () => go(step - 1) });
   const forward = withProperties(el("button", "›"), { ariaLabel: "Next step", onclick: () => go(step + 1) });
-  const items = [stepItem("Start", [folded("Scene description", initial.scene_description ?? "")]), ...stepItems(episode)];
+  const opening = stepItem("Start", folded("Scene description", initial.scene_description ?? ""));
+  const items = [opening, ...stepItems(episode)];
   const timeline = el("ol.timeline", items);
   items.forEach((item, number) => (item.onclick = () => go(number)));
   slider.oninput = () => go(Number(slider.value));
@@ -176,8 +178,8 @@ function turnParts(turn) {
   const sent = turn.messages.filter((message) => message !== said);
   const calls = (said.tool_calls ?? []).map(({ function: call }) => `${call.name}(${call.arguments})`);
   const cost = [
-    turn.prompt_tokens !== null && `${whole(turn.prompt_tokens)} in`,
-    turn.completion_tokens !== null && `${whole(turn.completion_tokens)} out`,
+    Number.isInteger(turn.prompt_tokens) && `${whole(turn.prompt_tokens)} in`,
+    Number.isInteger(turn.completion_tokens) && `${whole(turn.completion_tokens)} out`,
     `${fixed(turn.latency_s, 2)} s`,
     turn.retries && `${turn.retries} ${turn.retries === 1 ? "retry" : "retries"}`,
   ];

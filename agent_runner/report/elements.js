@@ -28,7 +28,7 @@ function figures(pairs) {
 
 function metric(name, value) {
   const percent = name === "exact_match" || name === "f1"; // the official metrics, in 0..100
-  return [name === "f1" ? "F1" : words(name), fixed(value, percent ? 1 : 3)];
+  return [{ f1: "F1", mean_iou: "mean IoU" }[name] ?? words(name), fixed(value, percent ? 1 : 3)];
 }
 
 function folded(title, text) {

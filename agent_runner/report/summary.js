@@ -2,13 +2,12 @@
 
 const BINS = 10;
 const MISHAPS = ["failed", "ungraded", "unplayed", "agent_errors", "out_of_steps"];
-const NOT_METRICS = new Set([...MISHAPS, "episodes", "graded", "problems", "mean_score", "prompt_tokens", "completion_tokens"]);
+const COUNTS = ["episodes", "graded", "problems", "prompt_tokens", "completion_tokens"];
+const NOT_METRICS = new Set([...MISHAPS, ...COUNTS, "mean_score"]);
 
 function showHeader(run, rows) {
   const settings = run.settings ?? {};
-  const groups = [settings, ...Object.values(settings)];
-  const model = groups.map((group) => group?.model).find((name) => typeof name === "string");
-  const name = model ?? (typeof settings.agent === "string" ? settings.agent : "Run");
+  const name = String(settings.agent_settings?.model ?? settings.agent ?? "Run");
   document.title = `${name} · qagym report`;
   byId("title").replaceChildren(name, " ", el("small.muted", run.run_id));
   const total = (count) => rows.reduce((sum, row) => sum + count(row), 0);

@@ -20,7 +20,9 @@ async function loadRows(taskOrder) {
   for (const [chunk, text] of (await Promise.all(packed("rows").map(unpack))).entries()) {
     for (const [place, values] of JSON.parse(text).entries()) {
       const [task, index, repeat, status, score, steps, invalid, tokens, title, said, reason, source] = values;
-      rows.push({ task, index, repeat, status, score, steps, invalid, tokens, title, said, reason, source, chunk, place });
+      rows.push({
+        task, index, repeat, status, score, steps, invalid, tokens, title, said, reason, source, chunk, place,
+      });
     }
   }
   // Lines are stored in the order that episodes ended.
@@ -28,6 +30,10 @@ async function loadRows(taskOrder) {
   rows.sort((a, b) => rank.get(a.task) - rank.get(b.task) || a.index - b.index || a.repeat - b.repeat);
   rows.forEach((row, order) => (row.order = order));
   return rows;
+}
+
+function searchText(row) {
+  return (row.text ??= [episodeName(row), row.title, row.said, row.reason, row.source].join("\n").toLowerCase());
 }
 
 function showTable(rows, tasks) {
@@ -49,9 +55,9 @@ function showTable(rows, tasks) {
   }
 
   function tableLine(row) {
-    const preview = row.title + (row.said && ` → ${row.said}`) || row.reason;
+    const gist = [el("span.muted", row.title || row.reason), row.said ? el("span.given", `→ ${row.said}`) : null];
     const cells = {
-      order: el("td", el("div.name", episodeName(row)), el("div.preview.muted", preview || "\u00a0")),
+      order: el("td", el("div.name", episodeName(row)), el("div.preview.gist", gist)),
       steps: el("td.number", row.steps, row.invalid ? el("div.preview.bad", `${row.invalid} invalid`) : null),
       tokens: el("td.number.muted", row.tokens === null ? "–" : whole(row.tokens)),
       score: el("td.number", scorePill(row)),
@@ -85,8 +91,8 @@ function showTable(rows, tasks) {
     const task = byId("task").value;
     const outcome = OUTCOMES[byId("outcome").value];
     const needle = byId("search").value.trim().toLowerCase();
-    const text = (row) => (row.text ??= [episodeName(row), row.title, row.said, row.reason, row.source].join("\n").toLowerCase());
-    matches = rows.filter((row) => (!task || row.task === task) && outcome(row) && (!needle || text(row).includes(needle)));
+    const found = (row) => !needle || searchText(row).includes(needle);
+    matches = rows.filter((row) => (!task || row.task === task) && outcome(row) && found(row));
     // An episode with no score is not a zero: it goes last in either direction.
     matches.sort((a, b) => (a[sortKey] === null) - (b[sortKey] === null) || direction * (a[sortKey] - b[sortKey]));
     columns.forEach(([, key], position) => {

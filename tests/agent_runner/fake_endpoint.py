@@ -241,7 +241,7 @@ def chat_fault(messages):
 
 def prompt_key(text):
     """The end of an observation, which is the same however the rest of the chat is put."""
-    return text.partition("\nReward for the last action")[0][-100:]
+    return text.partition("\nReward for the last action")[0].removesuffix("\nAnswer:")[-100:]
 
 
 @cache

@@ -1,6 +1,8 @@
 """Real models through `qagym run`. They need torch and transformers[serving], and download about 550 MB."""
 
 import json
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -34,15 +36,16 @@ def served(tmp_path_factory):
         port = probe.getsockname()[1]
     program = Path(sys.executable).with_name("transformers")
     command = [program, "serve", CHAT_MODEL, "--dtype", "float32", "--host", "127.0.0.1", "--port", str(port)]
+    command += ["--max-model-len", "1500"]  # keeps a turn short, and makes an annotation chat overflow
     log = tmp_path_factory.mktemp("serve") / "log"
-    with log.open("w") as out, subprocess.Popen(command, stdout=out, stderr=out) as server:
+    with log.open("w") as out, subprocess.Popen(command, stdout=out, stderr=out, start_new_session=True) as server:
         try:
             while not listening(port):
                 assert server.poll() is None, log.read_text()
                 time.sleep(0.5)
             yield {"API_BASE_URL": f"http://127.0.0.1:{port}/v1", "MODEL_NAME": CHAT_MODEL}
         finally:
-            server.kill()
+            os.killpg(server.pid, signal.SIGKILL)  # its model runs in a second process
 
 
 def listening(port):
@@ -59,7 +62,7 @@ def summary_of(variables, out, *arguments):
 
 
 def chat_run(served, out, task, episodes):
-    flags = ("--temperature", 0, "--max-tokens", 32, "--concurrency", 1, "--llm-timeout", 900)
+    flags = ("--temperature", 0, "--max-tokens", 16, "--concurrency", 1, "--llm-timeout", 900)
     return summary_of(served, out, task, "--agent", "llm", "--episodes", episodes, *flags)
 
 

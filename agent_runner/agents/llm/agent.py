@@ -85,7 +85,10 @@ class _Chat:
 
         opening = [] if self._window else [self._system]
         bill = Bill()
-        prompt = self._result(observation_text(self._task, observation, self._shown) + paid)
+        # After a reply whose only action was invalid, things stand as the model last saw them.
+        as_seen = observation["last_action_error"] and self._window and self._window[-1]["role"] == "assistant"
+        text = outcome_text(observation) if as_seen else observation_text(self._task, observation, self._shown)
+        prompt = self._result(text + paid)
         try:
             reply = await self._ask([*self._window, *opening, prompt], bill)
         except Overflow:

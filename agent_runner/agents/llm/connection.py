@@ -27,6 +27,7 @@ class Connection:
         _allow_open_files()
         self._target = target
         self._timeout = timeout
+        self._turnstile = asyncio.Lock()
         pool = type(openai.DEFAULT_CONNECTION_LIMITS)(max_connections=_CONNECTIONS, keepalive_expiry=_IDLE_SECONDS)
         local = urlsplit(target.url).hostname in ("localhost", "127.0.0.1", "::1")
         self._client = openai.AsyncOpenAI(
@@ -47,6 +48,10 @@ class Connection:
 
     async def post(self, request: dict[str, Any]) -> Any:
         """The decoded body of a reply with status 200."""
+        # One request starts in each pass of the event loop. Otherwise a thousand would all be built before the
+        # first was sent, and would go on arriving and waiting for each other as a convoy.
+        async with self._turnstile:
+            await asyncio.sleep(0)
         try:
             async with asyncio.timeout(self._timeout):
                 text = await self._client.post(

@@ -6,6 +6,7 @@ from agent_runner.agents.llm.replies import Message, plain_field
 from qagym.tasks import ActionType, Task, View
 
 _WORTH_OMITTING = 120  # characters
+_NO_CHANGE = "That action was invalid, so nothing changed: "
 
 
 def tools_for(task: Task) -> list[Message]:
@@ -33,16 +34,21 @@ def observation_text(task: Task, observation: View, earlier: Sequence[str]) -> s
     for name, value in observation.items():
         if isinstance(value, str) and len(value) >= _WORTH_OMITTING:
             note = f"(The {name.replace('_', ' ')} is unchanged.)"
-            if value in next((sent for sent in reversed(earlier) if note not in sent), ""):
+            whole = (sent for sent in reversed(earlier) if note not in sent and not sent.startswith(_NO_CHANGE))
+            if value in next(whole, ""):
                 text = text.replace(value, note)
     error = observation["last_action_error"]
-    return f"{text}\n\n{outcome_text(observation)}" if error and error not in text else text
+    if error and error not in text:
+        text += f"\n\n{outcome_text(observation)}"
+    # Without this cue, a small model often repeats the question.
+    return f"{text}\n{field.capitalize()}:" if (field := plain_field(task)) else text
 
 
 def outcome_text(observation: View) -> str:
-    """How one of several actions in a reply went. Only the last is followed by a whole observation."""
+    """How the last action went, for when there is no need to show where things stand."""
     error = observation["last_action_error"]
-    return f"Step {observation['step_count']} " + (f"was invalid: {error}" if error else "is done.")
+    outcome = _NO_CHANGE + error if error else "Done."
+    return f"{outcome}\nSteps used: {observation['step_count']} of {observation['max_steps']}."
 
 
 def _form(kind: ActionType) -> str:

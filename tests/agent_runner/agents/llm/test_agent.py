@@ -130,6 +130,14 @@ async def test_a_reply_that_cannot_be_read_costs_a_step_and_the_model_is_told_wh
     assert episode.terminated
 
 
+async def test_an_observation_is_not_sent_again_after_an_invalid_action():
+    with FakeEndpoint(script=in_turn(completion({"content": "Looks fine!"}))) as endpoint:
+        episode, turns = await play_once(endpoint, "fix_bboxes")
+    prompts = [turn.exchange["messages"][-2]["content"] for turn in turns[:3]]
+    assert ["Annotations of scene" in prompt for prompt in prompts] == [True, False, True]
+    assert episode.view()["scene_description"] not in prompts[2]
+
+
 async def test_each_of_several_calls_gets_its_own_result():
     calls = [call("remove_annotation", '{"annotation_id": 999}'), call("remove_annotation", '{"annotation_id": 0}')]
     with FakeEndpoint(script=in_turn(completion({"tool_calls": calls}))) as endpoint:
