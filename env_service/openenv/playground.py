@@ -1,6 +1,7 @@
 """The playground's files. They are looked up in a fixed table, so a request never names a path."""
 
 from importlib.resources import files
+from urllib.parse import urlencode
 
 from aiohttp import web
 
@@ -22,7 +23,7 @@ def routes() -> list[web.RouteDef]:
     async def lead_there(request: web.Request) -> web.Response:
         # Relative, like every address in the page, so that it works under a proxy's prefix.
         page = "web" if request.path == "/" else "../web"
-        query = request.rel_url.raw_query_string
+        query = urlencode(list(request.query.items()), errors="replace")
         return web.Response(status=302, headers={"Location": f"{page}?{query}" if query else page})
 
     return [

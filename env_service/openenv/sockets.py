@@ -93,7 +93,10 @@ class Sockets:
         engine = self._engine
         log = self._log.bind(run_id=request.headers.get("qagym-run-id", "")[:64], peer=request.remote)
         ws = web.WebSocketResponse(compress=False, max_msg_size=limits.MESSAGE_BYTES, timeout=_CLOSE_SECONDS)
-        await ws.prepare(request)
+        try:
+            await ws.prepare(request)
+        except ValueError:  # how aiohttp fails on a handshake with bytes outside ASCII
+            raise web.HTTPBadRequest from None
         with suppress(OSError):  # the client has gone
             _keep_alive(request)
             try:

@@ -17,8 +17,9 @@ from env_service.openenv import messages
 from env_service.openenv.messages import Opening, Openings
 from qagym import limits
 from qagym.errors import InvalidInput, Mismatch, TooLarge, Unavailable, shown
-from qagym.tasks import Episode, problem_digest
+from qagym.tasks import Episode, Task, problem_digest
 from qagym.v1.env_pb2 import Reset
+from qagym.v1.episode_pb2 import Action
 
 TOKEN_CHARS = 512 * 1024  # leaves room in a request for the largest action; 30 real actions take about 2,000
 
@@ -63,8 +64,20 @@ class Stateless:
                 f"episode_token is for the problem {shown(past.problem_digest)}, and this replica makes {digest}: "
                 "its rules or data differ"
             )
+        if any(action.HasField("custom") and not _is_own(episode.task, action) for action in past.actions):
+            raise InvalidInput(f"episode_token holds an action that is not one of {episode.task.name}'s")
         episode.replay(past.actions)
         return opening, episode, digest
+
+
+def _is_own(task: Task, action: Action) -> bool:
+    """For an `Any`, whose content parsing the token leaves unchecked."""
+    own = {kind.message.DESCRIPTOR.full_name: kind.message for kind in task.action_types}
+    try:
+        own[action.custom.TypeName()].FromString(action.custom.value)
+    except (KeyError, DecodeError):
+        return False
+    return True
 
 
 def _write(opening: Opening, episode: Episode, digest: str) -> str:

@@ -6,7 +6,8 @@
  */
 
 const DRAG_PIXELS = 3; // of the screen; less is a click, which must not cost a step
-const HANDLE = 4.5; // a radius, in the drawing's units
+const HANDLE = 3.5; // a radius, in the drawing's units
+const GRID_LINES = 20; // at most, along the longer side
 const CORNERS = [[0, 0], [1, 0], [0, 1], [1, 1]];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -30,14 +31,33 @@ export class Board {
       group.addEventListener("focus", () => id !== this.picked && on.select(id));
     }
     this.handles = CORNERS.map((corner) => {
-      const handle = this.svg.appendChild(document.createElementNS(this.svg.namespaceURI, "circle"));
-      handle.setAttribute("r", HANDLE);
-      handle.classList.add("handle");
-      handle.dataset.corner = corner.join("");
-      return handle;
+      return this.svg.appendChild(this.shape("circle", { class: "handle", r: HANDLE, "data-corner": corner.join("") }));
     });
+    this.svg.prepend(this.grid());
     this.svg.addEventListener("pointerdown", (event) => this.press(event));
     this.svg.addEventListener("keydown", (event) => this.key(event));
+  }
+
+  shape(tag, attributes) {
+    const made = document.createElementNS(this.svg.namespaceURI, tag);
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+    return made;
+  }
+
+  /** Lines at round numbers of pixels, by which to find what the description names. */
+  grid() {
+    const { width, height } = this.svg.viewBox.baseVal;
+    const scale = width / this.scene.width;
+    const least = Math.max(this.scene.width, this.scene.height, GRID_LINES) / GRID_LINES;
+    const step = [1, 2, 5, 10].map((times) => times * 10 ** Math.floor(Math.log10(least))).find((each) => each >= least);
+    const grid = this.shape("g", { class: "grid", "aria-hidden": true });
+    const line = (d, pixels, x, y) => {
+      grid.append(this.shape("path", { d }));
+      if (pixels % (2 * step) === 0) grid.appendChild(this.shape("text", { x, y })).textContent = pixels;
+    };
+    for (let x = step; x < this.scene.width; x += step) line(`M${x * scale} 0V${height}`, x, x * scale + 2, 9);
+    for (let y = step; y < this.scene.height; y += step) line(`M0 ${y * scale}H${width}`, y, 2, y * scale - 2);
+    return grid;
   }
 
   group(id) {
@@ -57,8 +77,10 @@ export class Board {
     this.handles.forEach((handle, at) => {
       handle.classList.toggle("unused", picked === null);
       if (picked === null) return;
-      handle.setAttribute("cx", (bbox[0] + bbox[2] * CORNERS[at][0]) * width);
-      handle.setAttribute("cy", (bbox[1] + bbox[3] * CORNERS[at][1]) * height);
+      // Set a little outside the corner, so that a small box can still be taken by its middle.
+      const [right, low] = CORNERS[at];
+      handle.setAttribute("cx", (bbox[0] + bbox[2] * right) * width + (right - 0.5) * HANDLE);
+      handle.setAttribute("cy", (bbox[1] + bbox[3] * low) * height + (low - 0.5) * HANDLE);
     });
   }
 
@@ -95,9 +117,13 @@ export class Board {
     if (this.picked === null) return (to) => this.between(this.snapped(from), to);
     this.group(this.picked).focus({ preventScroll: true });
     const [x, y, w, h] = this.bbox;
-    if (corner) return (to) => this.between([x + w * (1 - corner[0]), y + h * (1 - corner[1])], to);
     return (to) => {
-      const [left, top] = this.snapped([x + to[0] - from[0], y + to[1] - from[1]]);
+      const [movedX, movedY] = [x + to[0] - from[0], y + to[1] - from[1]];
+      if (corner) {
+        const [right, low] = [...corner].map(Number);
+        return this.between([x + w * (1 - right), y + h * (1 - low)], [movedX + w * right, movedY + h * low]);
+      }
+      const [left, top] = this.snapped([movedX, movedY]);
       return [Math.min(left, 1 - w), Math.min(top, 1 - h), w, h];
     };
   }

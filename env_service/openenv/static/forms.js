@@ -41,11 +41,16 @@ export function formStage({ root, brief, schema, act }) {
     focus: () => root.querySelector("input, button")?.focus({ preventScroll: true }),
     show(observation) {
       const own = Object.entries(observation).filter(([name]) => !COMMON.includes(name));
-      const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
       seen.replaceChildren(...own.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, text(value))]));
       for (const form of forms) form.firstChild.disabled = observation.terminated || observation.truncated;
     },
   };
+}
+
+function text(value) {
+  if (typeof value === "string") return value;
+  if (!Array.isArray(value)) return JSON.stringify(value);
+  return value.map(text).join(value.some((item) => item instanceof Object) ? "\n" : ", ") || "none";
 }
 
 function actionForm(kind, act) {
