@@ -1,3 +1,4 @@
+import asyncio
 import json
 import random
 import resource
@@ -224,6 +225,13 @@ def test_a_lasting_outage_stops_the_run_instead_of_failing_every_episode(service
 @slow
 def test_a_thousand_llm_episodes_are_open_at_once(tmp_path):
     flags = ("run", "text_qa", "--episodes", 1000, "--agent", "llm", "--concurrency", 1000, "--out", tmp_path)
-    with FakeEndpoint(latency=15, problems=0, keep=False) as endpoint:
+
+    async def hold_until_all_are_here(body):
+        if endpoint.in_flight == 1000:
+            all_here.set()
+        await all_here.wait()
+
+    all_here = asyncio.Event()
+    with FakeEndpoint(script=hold_until_all_are_here, problems=0, keep=False) as endpoint:
         qagym(*flags, variables=endpoint.variables)
-    assert endpoint.peak >= 990 and endpoint.calls == tasks_of(tmp_path)["text_qa"]["graded"] == 1000
+    assert endpoint.peak == endpoint.answered.total() == tasks_of(tmp_path)["text_qa"]["graded"] == 1000
