@@ -56,7 +56,7 @@ class Guessing(State):
 
     def apply(self, action: Action) -> float:
         guess = Guess()
-        if action.custom.Is(GiveUp.DESCRIPTOR):
+        if action.custom.Unpack(GiveUp()):
             self.terminated = True
         elif not action.custom.Unpack(guess):
             raise InvalidAction("that is not an action of this task; use guess or give_up")
