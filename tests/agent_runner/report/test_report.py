@@ -148,6 +148,14 @@ def test_an_annotation_episode_is_drawn_step_by_step_by_the_rules(page, show):
     assert drawn(page, "initial") == []
 
 
+def test_nothing_spills_out_of_its_card_at_any_width(page, show):
+    show([played("batch_audit", ["x" * 500], feedback="y" * 500, turns=[turn("z" * 500)])])
+    for width in (1440, 1160, 800, 400):
+        page.set_viewport_size({"width": width, "height": 900})
+        spills = "parts => parts.filter(part => part.scrollWidth > part.clientWidth).map(part => part.id)"
+        assert page.eval_on_selector_all("html, #episodes, #detail", spills) == [], width
+
+
 def test_a_box_can_be_moved_to_where_a_pointer_is(page, show):
     show([played("fix_bboxes", [])])
     moved = page.evaluate("""() => {
