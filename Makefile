@@ -4,6 +4,9 @@ TOOLS := .tools
 CONDA := micromamba create --quiet --yes --channel conda-forge --prefix
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
+# The tests start hundreds of processes, each of which would otherwise compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DEFAULT_GOAL := help
 .PHONY: help run test lint proto bench lock space test-docker chaos slow
 

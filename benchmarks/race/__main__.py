@@ -12,7 +12,8 @@ import click
 from benchmarks.race.measures import Race
 from qagym.serving.loop import run
 
-_SHARED_SQUAD = Path("../shared/data/squad/dev-v1.1.json")
+_SQUAD = Path("../shared/data/squad/dev-v1.1.json")
+_ANSWERS = _SQUAD.with_name("v1.1-bert.answers.json")
 
 
 class Measure(NamedTuple):
@@ -23,6 +24,7 @@ class Measure(NamedTuple):
 
 MEASURES = {
     "text_qa": Measure("episodes a second, 256 open", 10),
+    "text_qa_weak": Measure("episodes a second, 256 open, with the baseline's answers", 10),
     "annotation": Measure("steps a second, 256 open", 6),
     "single": Measure("steps a second, 1 open", 1),
     "websocket": Measure("steps a second through OpenEnv's client, 64 open", 1.3),
@@ -37,12 +39,16 @@ MEASURES = {
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(MEASURES)))
 @click.option("--squad", help="SQuAD v1.1 dev. By default it is read from ../shared/data, or else from the hub.")
+@click.option("--answers", type=click.Path(exists=True, path_type=Path), help="Else BERT's there, or the baseline's.")
 @click.option("--rounds", default=5, show_default=True)
 @click.option("--seconds", default=3.0, show_default=True, help="For each side, in each round.")
 @click.option("--out", type=click.Path(path_type=Path), help="By default benchmarks/results.json, if all are run.")
-def main(names: tuple[str, ...], squad: str | None, rounds: int, seconds: float, out: Path | None) -> None:
+def main(
+    names: tuple[str, ...], squad: str | None, answers: Path | None, rounds: int, seconds: float, out: Path | None
+) -> None:
     """Takes the named measures, or all."""
-    race = Race(squad or (str(_SHARED_SQUAD) if _SHARED_SQUAD.exists() else "squad"), rounds, seconds)
+    answers = answers or (_ANSWERS if _ANSWERS.exists() and not squad else None)
+    race = Race(squad or (str(_SQUAD) if _SQUAD.exists() else "squad"), answers, rounds, seconds)
     results: dict[str, Any] = {"ratios": {}, "ratios_to_tuned_openenv": {}, "measures": {}}
     for name in names or MEASURES:
         unit, target, over = MEASURES[name]
@@ -62,6 +68,7 @@ def main(names: tuple[str, ...], squad: str | None, rounds: int, seconds: float,
         "machine": platform.machine(),
         "python": platform.python_version(),
         **{package: version(package) for package in ("openenv", "grpcio", "protobuf")},
+        "answers": answers.name if answers else "baseline",
         "rounds": rounds,
         "seconds": seconds,
     }

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 from statistics import median, quantiles
 from time import perf_counter
 from typing import Any, TypeAlias
@@ -29,19 +30,20 @@ _MANY_OPEN = 100_000
 @dataclass
 class Race:
     squad: str
+    answers: Path | None
     rounds: int
     seconds: float
-
-    @cached_property
-    def _questions(self) -> list[Recording]:
-        return recordings.text_qa(self.squad)
 
     @cached_property
     def _reviews(self) -> list[Recording]:
         return recordings.annotation(6000)
 
     async def text_qa(self) -> Figures:
-        return await self._playing(self._questions, 256, "episodes_a_second", self.squad)
+        return await self._playing(recordings.text_qa(self.squad, self.answers), 256, "episodes_a_second", self.squad)
+
+    async def text_qa_weak(self) -> Figures:
+        """The baseline is often nearly right, and those answers are the dearest to judge."""
+        return await self._playing(recordings.text_qa(self.squad, None), 256, "episodes_a_second", self.squad)
 
     async def annotation(self) -> Figures:
         return await self._playing(self._reviews, 256, "steps_a_second")

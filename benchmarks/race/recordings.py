@@ -1,6 +1,9 @@
-"""The work that both sides do: episodes that the baseline played beforehand."""
+"""The work that both sides do: episodes that were played beforehand."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from benchmarks.race.servers import DATASET
@@ -20,22 +23,25 @@ class Recording:
     trajectory: Trajectory
 
 
-def text_qa(squad: str) -> list[Recording]:
+def text_qa(squad: str, answers: Path | None) -> list[Recording]:
+    """Every question, with the answer in a file of a model's answers by id, or else the baseline's."""
     dataset = datasets.load(squad)
     size = get_task("text_qa").size(dataset) or 0
-    return [_record({"task": "text_qa", "dataset": DATASET, "index": index}, dataset) for index in range(size)]
+    given = json.loads(answers.read_bytes()) if answers else {}
+    return [_record({"task": "text_qa", "dataset": DATASET, "index": index}, dataset, given) for index in range(size)]
 
 
 def annotation(count: int) -> list[Recording]:
-    return [_record({"task": ANNOTATION_TASKS[seed % 3], "seed": seed}, None) for seed in range(count)]
+    return [_record({"task": ANNOTATION_TASKS[seed % 3], "seed": seed}, None, {}) for seed in range(count)]
 
 
-def _record(start: dict[str, Any], dataset: Dataset | None) -> Recording:
+def _record(start: dict[str, Any], dataset: Dataset | None, given: Mapping[str, str]) -> Recording:
     task = get_task(start["task"])
     episode = Episode.start(task, make_start(**start), dataset)
     policy = task.policies().baseline()
     steps = []
     while not episode.ended:
-        action = to_action(task, policy.select_action(episode.view()))
+        reply = given[episode.trajectory.problem.source_id] if given else policy.select_action(episode.view())
+        action = to_action(task, reply)
         steps.append((action_dict(task.action_types, action), episode.step(action)))
     return Recording(start, steps, episode.trajectory)

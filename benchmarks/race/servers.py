@@ -1,5 +1,6 @@
 """Starts each side's server as a user would, and times it until it is healthy."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -64,8 +65,10 @@ def ceiling() -> AbstractContextManager[Server]:
 
 @contextmanager
 def _running(module: list[str], port: int, http_port: int, healthy: Callable[[], bool]) -> Iterator[Server]:
+    # With this variable set, a side that was installed without bytecode would compile itself at every start.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     began = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-m", *module]) as process:
+    with subprocess.Popen([sys.executable, "-m", *module], env=env) as process:
         try:
             while not healthy():
                 if process.poll() is not None or time.perf_counter() - began > 600:

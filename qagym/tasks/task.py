@@ -103,7 +103,7 @@ class Task(Protocol):
 
     def apply_changes(self, whole: Observation, changes: Observation) -> None:
         """Brings `whole`'s `kind` up to date with what `State.observe_changes` wrote, if it is another arm."""
-        raise NotImplementedError(f"{self.name} sends whole observations")
+        whole.MergeFrom(changes)
 
     def view(self, observation: Observation) -> View:
         """The observation's `kind`, for an agent. `qagym.tasks.view` adds the fields common to all tasks."""

@@ -128,9 +128,6 @@ class TextQa(Task):
                 raise TooLarge(f"the question takes {size} bytes in all; the limit is {limits.QUESTION_BYTES}")
         return TextQaState(posed)
 
-    def apply_changes(self, whole: Observation, changes: Observation) -> None:
-        """There never are any."""
-
     def view(self, observation: Observation) -> View:
         seen = observation.text_qa
         return {
