@@ -77,8 +77,8 @@ def action_schema(task: Task) -> Json:
     properties: Json = {"action_type": {"type": "string", "enum": [kind.name for kind in kinds]}}
     for kind in kinds:
         for name, field in kind.schema()["properties"].items():
-            first: Json = properties.setdefault(name, field)
-            if first.get("type") != field["type"]:
+            properties.setdefault(name, field)
+            if properties[name].get("type") != field["type"]:
                 properties[name] = {}  # two kinds use the name differently
     return object_schema(properties, *required) | {"oneOf": [_kind_schema(kind) for kind in kinds]}
 

@@ -49,7 +49,8 @@ export class Board {
     const { width, height } = this.svg.viewBox.baseVal;
     const scale = width / this.scene.width;
     const least = Math.max(this.scene.width, this.scene.height, GRID_LINES) / GRID_LINES;
-    const step = [1, 2, 5, 10].map((times) => times * 10 ** Math.floor(Math.log10(least))).find((each) => each >= least);
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = [1, 2, 5, 10].map((times) => times * power).find((each) => each >= least);
     const grid = this.shape("g", { class: "grid", "aria-hidden": true });
     const line = (d, pixels, x, y) => {
       grid.append(this.shape("path", { d }));

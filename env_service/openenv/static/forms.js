@@ -41,7 +41,8 @@ export function formStage({ root, brief, schema, act }) {
     focus: () => root.querySelector("input, button")?.focus({ preventScroll: true }),
     show(observation) {
       const own = Object.entries(observation).filter(([name]) => !COMMON.includes(name));
-      seen.replaceChildren(...own.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, text(value))]));
+      const row = ([name, value]) => [element("dt", {}, name), element("dd", {}, text(value))];
+      seen.replaceChildren(...own.flatMap(row));
       for (const form of forms) form.firstChild.disabled = observation.terminated || observation.truncated;
     },
   };

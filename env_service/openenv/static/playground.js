@@ -59,7 +59,8 @@ async function start() {
 function stageFor(observation, schema) {
   const actions = schema.action.properties.action_type.enum;
   if (observation.scenes && observation.annotations && actions.includes("adjust_bbox")) return reviewStage;
-  return "question" in observation && "context" in observation && actions.join() === "answer" ? questionStage : formStage;
+  if ("question" in observation && "context" in observation && actions.join() === "answer") return questionStage;
+  return formStage;
 }
 
 /** Resolves once the page shows the outcome, whatever it is. */
