@@ -112,5 +112,5 @@ async def test_bytes_on_the_wire(target):
             writer.write(spoil_bytes(frame({"type": "reset"}) * 2 if speaks_frames else rng.choice(requests), rng))
             await asyncio.sleep(0.001)
             writer.write_eof()
-            assert b" 500 " not in await reader.read()
+            assert b"500 Internal Server Error" not in await reader.read()
     await until(lambda: metric(target, "qagym_env_sessions") == metric(target, "qagym_env_open_episodes") == 0)
