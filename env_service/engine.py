@@ -87,12 +87,12 @@ class Engine:
         """Drops idle episodes, for ever."""
         interval = min(10.0, self.capacity.idle_seconds / 4)
         while True:
-            await asyncio.sleep(interval)
-            self.now = monotonic()
+            self.now = monotonic()  # first of all, since a replacement worker is forked long after __init__
             for session in self._sessions:
                 if dropped := session.drop_older_than(self.now - self.capacity.idle_seconds - interval):
                     session.log.info("dropped idle episodes", episodes=dropped)
             self.report()
+            await asyncio.sleep(interval)
 
     async def drain(self, seconds: float) -> None:
         """Refuses new episodes, and waits for the open ones to end."""
