@@ -26,6 +26,7 @@ class Connection:
     def __init__(self, target: Target, timeout: float) -> None:
         _allow_open_files()
         self._target = target
+        self._url = f"{target.url}/chat/completions"  # the client would join a relative one afresh for each call
         self._timeout = timeout
         self._turnstile = asyncio.Lock()
         pool = type(openai.DEFAULT_CONNECTION_LIMITS)(max_connections=_CONNECTIONS, keepalive_expiry=_IDLE_SECONDS)
@@ -54,9 +55,7 @@ class Connection:
             await asyncio.sleep(0)
         try:
             async with asyncio.timeout(self._timeout):
-                text = await self._client.post(
-                    "/chat/completions", cast_to=str, body=request, options={"headers": self._headers}
-                )
+                text = await self._client.post(self._url, cast_to=str, body=request, options={"headers": self._headers})
         except TimeoutError:
             raise Refusal(Cause.BUSY, f"no reply in {self._timeout:g} s (--llm-timeout)") from None
         except openai.APIStatusError as error:
