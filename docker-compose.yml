@@ -37,6 +37,7 @@ services:
       args:
         BASE_IMAGE: ${BASE_IMAGE:-python:3.11-slim}
         EXTRAS: ${QAGYM_EXTRAS:-}
+    scale: ${QAGYM_ENV_REPLICAS:-1}
     command: [qagym-env, --http-port, "8000", --metrics-port, "9090", --data-dir, data]
     environment:
       <<: *settings
@@ -53,6 +54,7 @@ services:
 
   grader:
     <<: *program
+    scale: ${QAGYM_GRADER_REPLICAS:-1}
     command: [qagym-grader, --metrics-port, "9090"]
     environment:
       <<: *settings

@@ -69,7 +69,7 @@ def test_three_graders_each_take_a_fifth_of_a_run(stack):
     stack.serve(env=3, grader=3)
     graders = meters(stack, "grader")
     before = [graded() for graded in graders]
-    stack.qagym("run", "fix_bboxes", "--episodes", 3000)
+    stack.qagym("run", "fix_bboxes", "--episodes", 3000, QAGYM_ENV_REPLICAS=3, QAGYM_GRADER_REPLICAS=3)
     shares = [(graded() - earlier) / 3000 for graded, earlier in zip(graders, before, strict=True)]
     print("shares:", shares)
     assert len(shares) == 3 and sum(shares) == pytest.approx(1) and min(shares) >= 0.2

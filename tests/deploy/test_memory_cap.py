@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from contextlib import suppress
 
 import aiohttp
 import grpc
@@ -62,14 +63,21 @@ async def test_oversized_http_bodies_and_frames_are_refused(stack):
         async with session.post(f"{site}/step", data=body(), headers=headers) as reply:
             return reply.status, await reply.text()
 
+    async def send_frame(size):
+        async with session.ws_connect(f"{site}/ws") as socket:
+            with suppress(ConnectionError):
+                await socket.send_frame(OVERSIZED[:size], aiohttp.WSMsgType.TEXT)
+            return await socket.receive(SECONDS)
+
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(SECONDS)) as session:
         for headers in ({"Content-Length": str(len(OVERSIZED))}, {}):
             for code, text in await asyncio.gather(*(post(headers) for _ in range(AT_ONCE))):
                 assert (code, "limit" in text or "too many large requests" in text) in ((413, True), (503, True)), text
-        async with session.ws_connect(f"{site}/ws") as socket:
-            sending = asyncio.create_task(socket.send_str(" " * (limits.MESSAGE_BYTES + 1)))
-            assert (await socket.receive(SECONDS)).data == aiohttp.WSCloseCode.MESSAGE_TOO_BIG
-            await asyncio.gather(sending, return_exceptions=True)
+        for reply in await asyncio.gather(*(send_frame(limits.MESSAGE_BYTES // 2) for _ in range(AT_ONCE))):
+            assert "limit" in reply.json()["data"]["message"]
+        # The service closes without reading these, so a client that is still sending may not see the code 1009.
+        for reply in await asyncio.gather(*(send_frame(len(OVERSIZED)) for _ in range(AT_ONCE))):
+            assert reply.type in (aiohttp.WSMsgType.CLOSE, aiohttp.WSMsgType.CLOSED)
 
 
 async def test_episodes_past_the_limit_are_refused_on_both_fronts(stack):

@@ -19,14 +19,14 @@ pytestmark = [pytest.mark.docker, pytest.mark.timeout(1800)]
 
 @contextmanager
 def attached(stack, output):
-    """`docker compose up`, until the runner has exited. Gives what it printed."""
+    """`docker compose up`, left going. Gives what it had printed when the runner exited."""
     process = stack.follow(output, "up")
     try:
         wait_for(lambda: "runner-1 exited" in output.read_text() or process.poll() is not None, "the runner", 1200)
         assert process.poll() is None, output.read_text()
         yield output.read_text()
     finally:
-        process.kill()  # Ctrl-C would stop the services too
+        process.terminate()
         process.wait()
 
 
@@ -52,7 +52,7 @@ def test_up_grades_the_default_tasks_and_prints_the_table(stack):
     for name, task in tasks.items():
         assert task["episodes"] > 0 and task["failed"] == 0
         assert any(name in row and f"{task['mean_score']:.3f}" in row for row in stack.printed.splitlines())
-    assert f"Report: runs/{stack.first_run.name}/report.html" in stack.printed
+    assert f"runs/{stack.first_run.name}/report.html" in stack.printed
 
 
 def test_the_services_stay_up_and_healthy(stack):
@@ -76,10 +76,10 @@ def test_a_container_is_hardened(stack, service):
     assert published == (set(map(stack.address, DEFAULT_PORTS)) if service == "proxy" else set())
 
 
-def test_a_second_up_makes_a_second_run(stack, tmp_path):
+def test_a_second_up_makes_a_second_run(stack):
     before = set((stack.folder / "runs").iterdir())
-    with attached(stack, tmp_path / "up") as printed:
-        assert "runner-1 exited with code 0" in printed
+    stack.compose("up", "--detach")
+    assert docker("wait", *stack.containers("runner")).strip() == "0"
     (second,) = set((stack.folder / "runs").iterdir()) - before
     assert tasks_of(second) == tasks_of(stack.first_run)
 
