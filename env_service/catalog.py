@@ -18,6 +18,7 @@ class Catalog:
     def __init__(self, datasets: Mapping[str, Dataset]) -> None:
         tasks = all_tasks().values()
         self._datasets = {name: (dataset, _dataset_info(name, dataset)) for name, dataset in datasets.items()}
+        self._listed = {task.name for task in tasks if task.size(None) is not None}
         self.listing = ListTasksResponse(
             tasks=[_task_info(task) for task in tasks], datasets=[info for _, info in self._datasets.values()]
         )
@@ -37,6 +38,10 @@ class Catalog:
         if start.partial not in _PARTIAL_RULES:
             raise InvalidInput(f"partial is {start.partial}; use one of {listed(PartialRule.keys())}")
         return Episode.start(task, start, self._dataset(task, start) if start.dataset else None)
+
+    def is_listed(self, start: Start) -> bool:
+        """Whether a valid start names one of a list of problems, and not a generated one."""
+        return bool(start.dataset) or start.task in self._listed
 
     def _dataset(self, task: Task, start: Start) -> Dataset:
         wanted = start.dataset_digest

@@ -5,19 +5,21 @@ Any episode here can be rebuilt from its start and its actions, so dropping one 
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import monotonic
 
 from env_service.catalog import Catalog
+from env_service.posed import Posed, Problems
 from qagym import limits
 from qagym.errors import Ended, Mismatch, NotOpen, TooLarge, Unavailable, shown
 from qagym.serving.failures import Failures
 from qagym.serving.logs import Logger, debugging
 from qagym.serving.metrics import Metrics
 from qagym.serving.pacing import Pacer
-from qagym.tasks import Episode, problem_digest
+from qagym.tasks import Episode
+from qagym.tasks.actions import checked_size
 from qagym.v1.episode_pb2 import Action, Start
 
 _EPISODE_BYTES = 6 * 1024  # charged for each episode beside its problem and actions
@@ -38,6 +40,7 @@ class Capacity:
 class Engine:
     def __init__(self, catalog: Catalog, capacity: Capacity, metrics: Metrics) -> None:
         self.catalog = catalog
+        self.problems = Problems(catalog)
         self.capacity = capacity
         self.pacer = Pacer()
         self.failures = Failures(metrics, "qagym_env_errors")
@@ -52,13 +55,13 @@ class Engine:
         self._resets = metrics.counter("qagym_env_resets", "Episodes begun or rebuilt.")
         self._steps = metrics.counter("qagym_env_steps", "Actions taken, not counting replayed ones.")
         self.unreported_steps = 0
-        self._unreported_resets = 0
+        self.unreported_resets = 0
 
     def rebuild(self, start: Start, actions: Iterable[Action] = ()) -> Episode:
         """An episode that is not kept."""
-        episode = self.catalog.begin(start)
-        self._unreported_resets += 1
-        episode.replay(actions)
+        episode, _ = self.problems.begin(start)
+        self.unreported_resets += 1
+        _replay(episode, actions)
         return episode
 
     @contextmanager
@@ -79,9 +82,9 @@ class Engine:
         """Brings the metrics up to date. Fronts call it once a message, not once a step."""
         self._open.set(self.open_episodes)
         self._connected.set(len(self._sessions))
-        self._resets.add(self._unreported_resets)
+        self._resets.add(self.unreported_resets)
         self._steps.add(self.unreported_steps)
-        self._unreported_resets = self.unreported_steps = 0
+        self.unreported_resets = self.unreported_steps = 0
 
     async def sweep(self) -> None:
         """Drops idle episodes, for ever."""
@@ -105,14 +108,15 @@ class Engine:
 class Held:
     """An open episode, with what the cache knows about it."""
 
-    __slots__ = ("changes_only", "charge", "digest", "episode", "touched")
+    __slots__ = ("changes_only", "charge", "digest", "episode", "first_result", "touched")
 
-    def __init__(self, episode: Episode, changes_only: bool, touched: float) -> None:
+    def __init__(self, episode: Episode, posed: Posed, changes_only: bool, touched: float) -> None:
         self.episode = episode
         self.changes_only = changes_only
         self.touched = touched
-        self.digest = problem_digest(episode.trajectory.problem)
-        self.charge = _EPISODE_BYTES + episode.trajectory.ByteSize()
+        self.digest = posed.digest
+        self.first_result = posed.first_result
+        self.charge = _EPISODE_BYTES + posed.size
 
 
 class Session:
@@ -127,7 +131,7 @@ class Session:
         self,
         episode_id: int,
         start: Start,
-        actions: Iterable[Action] = (),
+        actions: Sequence[Action] = (),
         digest: str = "",
         changes_only: bool = False,
         label: str = "",
@@ -142,17 +146,17 @@ class Session:
             )
         if len(label) > limits.LABEL_CHARS:
             raise TooLarge(f"the label has {len(label)} characters; the limit is {limits.LABEL_CHARS}")
-        held = Held(engine.rebuild(start), changes_only, engine.now)
+        episode, posed = engine.problems.begin(start)
+        engine.unreported_resets += 1
+        held = Held(episode, posed, changes_only, engine.now)
         if digest and digest != held.digest:
             raise Mismatch(
                 f"this replica makes the problem {held.digest}, not {shown(digest)}: its rules or data differ"
             )
-        episode = held.episode
         if label:
             episode.trajectory.label = label
-        for action in actions:
-            episode.step(action)
-            held.charge += action.ByteSize()
+        if actions:
+            held.charge += _replay(episode, actions)
         if held.charge > engine.free_bytes:
             raise self._full()
 
@@ -171,13 +175,11 @@ class Session:
     def step(self, episode_id: int, action: Action) -> Held:
         engine = self._engine
         held = self.find(episode_id)
-        size = action.ByteSize()
-        if _SMALL_ACTION_BYTES < size <= limits.ACTION_BYTES and size > engine.free_bytes:
+        size = checked_size(action)
+        if size > _SMALL_ACTION_BYTES and size > engine.free_bytes:
             raise self._full()
         try:
             held.episode.step(action)
-        except TooLarge:
-            raise
         except Exception:
             self._free(episode_id)  # the rules failed part-way, so its state cannot be trusted
             raise
@@ -232,3 +234,12 @@ class Session:
     def _full(self) -> Unavailable:
         megabytes = self._engine.capacity.megabytes
         return Unavailable(f"this replica's open episodes fill its limit of {megabytes} MB (--max-episode-mb)")
+
+
+def _replay(episode: Episode, actions: Iterable[Action]) -> int:
+    """Returns the bytes that the actions take."""
+    size = 0
+    for action in actions:
+        size += checked_size(action)
+        episode.step(action)
+    return size

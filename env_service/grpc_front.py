@@ -112,7 +112,10 @@ def _run(session: Session, command: pb.Command, result: pb.Result) -> None:
         held = session.reset(
             episode_id, reset.start, reset.actions, reset.problem_digest, reset.changes_only, reset.label
         )
-        _describe_start(held.episode, held.digest, result)
+        if held.first_result and not held.episode.step_count:
+            result.MergeFromString(held.first_result)
+        else:
+            _describe_start(held.episode, held.digest, result)
     elif kind == "state":
         _describe(session.find(episode_id).episode, result)
     elif kind == "close":
@@ -134,7 +137,7 @@ def _describe(episode: Episode, result: pb.Result, changes_only: bool = False) -
     if episode.reward is not None:
         result.reward = episode.reward
     if episode.ended:
-        if episode.terminated:
+        if episode.state.terminated:
             result.terminated = True
         else:
             result.truncated = True

@@ -9,11 +9,11 @@ from contextlib import suppress
 from time import monotonic
 from typing import Self
 
-from qagym import limits
 from qagym.client.stream import Stream
 from qagym.client.streams import Streams
-from qagym.errors import Ended, InvalidInput, Mismatch, NotOpen, QagymError, TooLarge, Unavailable, from_message
+from qagym.errors import Ended, InvalidInput, Mismatch, NotOpen, QagymError, Unavailable, from_message
 from qagym.tasks import Task, View, get_task, to_action, view
+from qagym.tasks.actions import checked_size
 from qagym.v1.env_pb2 import Reset, Result
 from qagym.v1.episode_pb2 import Action, Observation, Trajectory
 
@@ -89,10 +89,7 @@ class RemoteEpisode:
             action.CopyFrom(reply)
         else:
             action = to_action(self._task or get_task(self._reset.start.task), reply)
-        size = action.ByteSize()
-        if size > limits.ACTION_BYTES:
-            raise TooLarge(f"the action takes {size} bytes; the limit is {limits.ACTION_BYTES}")
-        result = await self._command(action, size)
+        result = await self._command(action, checked_size(action))
         self._actions.append(action)
         self._changes.append(result.observation)
         self.reward = reward = result.reward
@@ -160,7 +157,7 @@ class RemoteEpisode:
         streams = self._streams
         stream = streams.least_busy()
         self._id = next(streams.episode_ids)
-        command, future = stream.send(self._id, sum(action.ByteSize() for action in self._actions))
+        command, future = stream.send(self._id, sum(map(Action.ByteSize, self._actions)))
         self._stream = stream
         stream.episodes += 1
         reset = command.reset

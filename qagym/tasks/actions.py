@@ -14,7 +14,7 @@ from google.protobuf.descriptor import FieldDescriptor as Field
 from google.protobuf.message import Message
 
 from qagym import limits
-from qagym.errors import InvalidInput, clean_text, listed, shown
+from qagym.errors import InvalidInput, TooLarge, clean_text, listed, shown
 from qagym.v1.episode_pb2 import Action, Unparsed
 
 _JSON_TYPES = {
@@ -27,6 +27,7 @@ _JSON_TYPES = {
     Field.CPPTYPE_UINT32: "integer",
     Field.CPPTYPE_UINT64: "integer",
 }
+_EXACT_TYPES = {"boolean": bool, "number": float, "integer": int, "string": None}  # text always needs cleaning
 _LIST_ITEMS = 1024
 _REASON_CHARS = 500
 
@@ -65,7 +66,7 @@ class ActionType:
 
 def parse_action(types: Sequence[ActionType], reply: object) -> Action:
     """The action that a dict stands for. A field that is None counts as absent."""
-    if not isinstance(reply, Mapping):
+    if not isinstance(reply, (dict, Mapping)):  # a plain dict is much quicker to recognise
         raise InvalidInput(f"an action is a dict with an action_type ({_names(types)}), not {shown(reply)}")
     name = reply.get("action_type")
     for kind in types:
@@ -86,6 +87,14 @@ def parse_action(types: Sequence[ActionType], reply: object) -> Action:
     if action.ByteSize() > limits.ACTION_BYTES:
         raise InvalidInput(f"the action takes {action.ByteSize()} bytes; the limit is {limits.ACTION_BYTES}")
     return action
+
+
+def checked_size(action: Action) -> int:
+    """The bytes that an action from outside takes, if that is within the limit."""
+    size = action.ByteSize()
+    if size > limits.ACTION_BYTES:
+        raise TooLarge(f"the action takes {size} bytes; the limit is {limits.ACTION_BYTES}")
+    return size
 
 
 def action_dict(types: Sequence[ActionType], action: Action) -> dict[str, Any]:
@@ -127,16 +136,16 @@ def _list(name: str, json_type: str, value: Any) -> list[object]:
     items = value.tolist() if hasattr(value, "tolist") else value
     if not isinstance(items, list | tuple) or len(items) > _LIST_ITEMS:
         raise InvalidInput(f"{name} is {shown(value)}; it takes a short list of {json_type}s")
-    return [_scalar(name, json_type, item) for item in items]
+    exact = _EXACT_TYPES[json_type]
+    return [item if type(item) is exact else _scalar(name, json_type, item) for item in items]
 
 
 def _scalar(name: str, json_type: str, value: object) -> object:
+    if type(value) is _EXACT_TYPES[json_type]:
+        return value
     if isinstance(value, bool):
-        if json_type == "boolean":
-            return value
+        pass
     elif json_type == "number":
-        if type(value) is float:
-            return value
         if isinstance(value, numbers.Real) and not (isinstance(value, int) and value.bit_length() > 1000):
             return float(value)
     elif json_type == "integer":

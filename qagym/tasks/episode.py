@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from hashlib import sha256
 
-from qagym import limits
-from qagym.errors import Ended, InvalidAction, InvalidInput, TooLarge
+from qagym.errors import Ended, InvalidAction, InvalidInput
 from qagym.tasks.actions import unparsed
 from qagym.tasks.data import Dataset
 from qagym.tasks.task import Task, View
@@ -46,13 +45,12 @@ class Episode:
 
     @property
     def score(self) -> float:
-        return min(1.0, max(0.0, self.state.raw_score()))
+        raw = self.state.raw_score()
+        return 1.0 if raw > 1.0 else raw if raw > 0.0 else 0.0
 
     def step(self, action: Action) -> float:
         if self.ended:
             raise Ended(f"the episode ended at step {self.step_count} and takes no more actions; reset to play again")
-        if action.ByteSize() > limits.ACTION_BYTES:
-            raise TooLarge(f"the action takes {action.ByteSize()} bytes; the limit is {limits.ACTION_BYTES}")
         try:
             if action.HasField("unparsed"):
                 raise InvalidAction(action.unparsed.reason[:500] or "the reply could not be read as an action")
@@ -112,4 +110,5 @@ def to_action(task: Task, reply: object) -> Action:
 
 
 def problem_digest(problem: Problem) -> str:
-    return sha256(problem.SerializeToString(deterministic=True)).hexdigest()[:32]
+    """Protobuf writes fields in order of number, and a problem has no maps. Stored runs in the tests pin this."""
+    return sha256(problem.SerializeToString()).hexdigest()[:32]

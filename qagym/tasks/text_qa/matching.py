@@ -4,18 +4,16 @@ This runs on every step, so the cheap cases come first. Only a reply that shares
 without equalling it reaches the partial rules, and the limits here bound the work that those can be given.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 from qagym.tasks.text_qa import partial, vocabulary
 from qagym.tasks.text_qa.folding import exact_form, tokens
+from qagym.tasks.text_qa.memo import remembered
 from qagym.tasks.text_qa.words import read, stem
 from qagym.v1.text_qa_pb2 import OFFICIAL_METRIC_SQUAD_V2, PARTIAL_RULE_STRICT, TextQaProblem
 
 _PARTIAL_TOKENS = 300  # in a reply or an answer; a Thai sentence can have 200
 _PARTIAL_ANSWERS = 128
-_CACHED_CHARS = 120
-_CACHED_TEXTS = 32_768  # about 20 MB when full, and room for every answer of SQuAD dev
 # Only `read` sees the numbers in "minus five", "twenty-one" and "World War I".
 _NEEDS_READING = vocabulary.MINUS | vocabulary.TENS | {"i"}
 
@@ -71,12 +69,8 @@ def judge(problem: TextQaProblem, reply: str) -> Verdict:
     return Verdict(0.0, reason) if reason else _PARTIAL
 
 
+@remembered(texts=32_768, chars=120)  # about 20 MB when full, and room for every answer of SQuAD dev
 def _form(text: str) -> _Form:
-    return _cached_form(text) if len(text) <= _CACHED_CHARS else _cached_form.__wrapped__(text)
-
-
-@lru_cache(_CACHED_TEXTS)
-def _cached_form(text: str) -> _Form:
     its_tokens = tokens(text)
     stems = tuple(map(stem, its_tokens))
     if len(stems) > 1 and not _NEEDS_READING.isdisjoint(its_tokens):

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from qagym.tasks.text_qa import vocabulary
+from qagym.tasks.text_qa.memo import remembered
 from qagym.tasks.text_qa.mentions import find
 from qagym.tasks.text_qa.reading import Reading
 from qagym.tasks.text_qa.rivals import rival
@@ -26,10 +27,10 @@ _ASIDE = re.compile(r"\([^()0-9]*\)|, (?:who|which|or) .*")
 
 def fault(reply: str, answers: Sequence[str], question: str, context: str, strict: bool) -> str | None:
     """Why the reply is not a partial match, or None if it is one."""
-    words, question_words = read(reply), read(question)
-    asked = Passage([word.stem for word in question_words])
+    words = read(reply)
+    question_words, asked = _read_question(question)
     # An answer's aside, as in "Mercury (planet)", may be left out.
-    accepted = [read(text) for text in dict.fromkeys((*answers, *(_ASIDE.sub(" ", text) for text in answers)))]
+    accepted = list(map(_read_answer, dict.fromkeys((*answers, *(_ASIDE.sub(" ", text) for text in answers)))))
     found = filter(None, (find(words, answer, asked) for answer in accepted))
     # The fullest mention is what the reply says: a short alias must not excuse a fault in a long one.
     mention = max(found, key=lambda found: (not found.asked, found.whole, found.end - found.start), default=None)
@@ -46,6 +47,17 @@ def fault(reply: str, answers: Sequence[str], question: str, context: str, stric
         or rival(reading)
         or (_beyond_near_miss(reading) if strict else _beyond_sentence(reading))
     )
+
+
+@remembered(texts=8192, chars=200)
+def _read_question(question: str) -> tuple[Sequence[Word], Passage]:
+    words = read(question)
+    return words, Passage([word.stem for word in words])
+
+
+@remembered(texts=16_384, chars=120)
+def _read_answer(answer: str) -> Sequence[Word]:
+    return read(answer)
 
 
 def _echoes(reading: Reading, question_words: Sequence[Word], question: Passage) -> bool:

@@ -6,8 +6,14 @@ from itertools import pairwise, takewhile
 
 from qagym.tasks.text_qa import vocabulary
 from qagym.tasks.text_qa.folding import tokens
+from qagym.tasks.text_qa.memo import remembered
 from qagym.tasks.text_qa.mentions import Mention
 from qagym.tasks.text_qa.words import Passage, Word, stem, weight
+
+
+@remembered(texts=512, chars=2000)
+def _read_context(context: str) -> Passage:
+    return Passage(list(map(stem, tokens(context))))
 
 
 class Reading:
@@ -34,7 +40,7 @@ class Reading:
     @cached_property
     def context(self) -> Passage:
         """Reading it costs more than all the rest, so only ask when the verdict hangs on it."""
-        return Passage(list(map(stem, tokens(self.context_text))))
+        return _read_context(self.context_text)
 
     @cached_property
     def copied(self) -> set[int]:

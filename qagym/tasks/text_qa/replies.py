@@ -12,7 +12,7 @@ _NUMBER_BITS = 2000  # 603 digits, under the lowest limit that Python can be giv
 
 def answer_text(reply: object) -> str:
     if not isinstance(reply, str):
-        reply = _text(_field(reply) if isinstance(reply, Mapping) else reply)
+        reply = _text(_field(reply) if isinstance(reply, (dict, Mapping)) else reply)
     if len(reply) > limits.ANSWER_CHARS:
         raise InvalidInput(too_long(reply))
     return clean_text(reply)

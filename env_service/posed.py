@@ -1,0 +1,58 @@
+"""A problem as the service hands it out, and a cache of those that come from a list.
+
+Training plays each question many times, in groups and in epochs. Building its messages and its digest costs more
+than playing it, so that is done once. Generated problems are too many to be worth keeping.
+"""
+
+from collections import OrderedDict
+
+from env_service.catalog import Catalog
+from qagym.tasks import Episode, Task, problem_digest
+from qagym.v1.env_pb2 import Result
+from qagym.v1.episode_pb2 import Start, Trajectory
+
+_CACHE_BYTES = 64 << 20
+_ENTRY_BYTES = 512  # beside its messages
+
+
+class Posed:
+    """What is the same for every episode of one problem."""
+
+    __slots__ = ("digest", "first_result", "size")
+
+    def __init__(self, episode: Episode) -> None:
+        self.digest = problem_digest(episode.trajectory.problem)
+        self.size = episode.trajectory.ByteSize()
+        self.first_result = b""  # a reset's Result, less its episode_id, if the problem is in the cache
+
+
+class Problems:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._cache: OrderedDict[bytes, tuple[Task, bytes, Posed]] = OrderedDict()
+        self._room = _CACHE_BYTES
+
+    def begin(self, start: Start) -> tuple[Episode, Posed]:
+        key = start.SerializeToString()
+        if known := self._cache.get(key):
+            task, unplayed, posed = known
+            return Episode(task, Trajectory.FromString(unplayed)), posed
+        episode = self._catalog.begin(start)
+        posed = Posed(episode)
+        if self._catalog.is_listed(start):
+            self._keep(key, episode, posed)
+        return episode, posed
+
+    def _keep(self, key: bytes, episode: Episode, posed: Posed) -> None:
+        result = Result(problem_digest=posed.digest, source_id=episode.trajectory.problem.source_id)
+        episode.observe(result.observation)
+        posed.first_result = result.SerializeToString()
+        self._cache[key] = episode.task, episode.trajectory.SerializeToString(), posed
+        self._room -= _weight(key, posed)
+        while self._room < 0:
+            oldest, (_, _, dropped) = self._cache.popitem(last=False)
+            self._room += _weight(oldest, dropped)
+
+
+def _weight(key: bytes, posed: Posed) -> int:
+    return _ENTRY_BYTES + len(key) + posed.size + len(posed.first_result)
