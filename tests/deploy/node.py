@@ -38,7 +38,8 @@ def cluster(folder, image):
         _start_containerd(plane, image)
         plane.serve()
         alone = (f"--kubeconfig={plane.kubeconfig}", "--leader-elect=false", "--secure-port=0")
-        plane.start("kube-controller-manager", *alone, "--controllers=*,-node-lifecycle-controller")
+        controllers = "--controllers=*,-node-lifecycle-controller"  # which would evict from a node that is only busy
+        plane.start("kube-controller-manager", *alone, controllers, "--flex-volume-plugin-dir=/var/lib/volume-plugins")
         plane.start("kube-scheduler", *alone)
         _start_kubelet(plane)
         (folder / "Corefile").write_text(
