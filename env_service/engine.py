@@ -124,7 +124,7 @@ class Session:
         self.log = log
         self._engine = engine
         self._held: dict[int, Held] = {}
-        self._ended: OrderedDict[int, None] = OrderedDict()
+        self._ended: OrderedDict[int, str] = OrderedDict()
         self._debugging = debugging()
 
     def reset(
@@ -181,7 +181,7 @@ class Session:
         try:
             held.episode.step(action)
         except Exception:
-            self._free(episode_id)  # the rules failed part-way, so its state cannot be trusted
+            self._end(episode_id)  # the rules failed part-way, so its state cannot be trusted
             raise
         held.charge += size
         engine.free_bytes -= size
@@ -209,7 +209,7 @@ class Session:
     def label(self, episode_id: int) -> str | int:
         """What to call an episode in the log."""
         held = self._held.get(episode_id)
-        return (held and held.episode.trajectory.label) or episode_id
+        return (held.episode.trajectory.label if held else self._ended.get(episode_id)) or episode_id
 
     def drop_older_than(self, time: float) -> int:
         idle = [episode_id for episode_id, held in self._held.items() if held.touched < time]
@@ -218,10 +218,10 @@ class Session:
         return len(idle)
 
     def _end(self, episode_id: int) -> None:
+        episode = self._free(episode_id).episode
+        self._ended[episode_id] = episode.trajectory.label
         if self._debugging:
-            self.log.debug("episode ended", episode=self.label(episode_id), score=self._held[episode_id].episode.score)
-        self._free(episode_id)
-        self._ended[episode_id] = None
+            self.log.debug("episode ended", episode=self.label(episode_id), steps=episode.step_count)
         if len(self._ended) > _ENDED_REMEMBERED:
             self._ended.popitem(last=False)
 

@@ -6,7 +6,7 @@ from typing import Any
 import grpc
 
 from qagym import limits
-from qagym.errors import QagymError, TooLarge
+from qagym.errors import QagymError, TooLarge, UnknownTask
 from qagym.serving.failures import Failures
 from qagym.serving.grpc_server import add_service, parse, run_id
 from qagym.serving.logs import Logger, debugging
@@ -90,6 +90,7 @@ class GrpcFront:
                     tally.add(score)
             reports = tally.reports()
         except QagymError as error:
-            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(self._failures.record(error, log)))
+            status = grpc.StatusCode.NOT_FOUND if isinstance(error, UnknownTask) else grpc.StatusCode.INVALID_ARGUMENT
+            await context.abort(status, str(self._failures.record(error, log)))
         log.info("summarised", episodes=sum(report.episodes for report in reports))
         return pb.SummariseResponse(reports=reports).SerializeToString()

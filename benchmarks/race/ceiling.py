@@ -10,11 +10,13 @@ from typing import Any
 
 import grpc
 
+from qagym.serving.grpc_server import add_service
 from qagym.serving.loop import run
 from qagym.v1 import env_pb2, env_pb2_grpc
 from qagym.v1.episode_pb2 import Observation
+from qagym.v1.text_qa_pb2 import TextQaObservation
 
-_OBSERVATION = Observation(text_qa={"context": "x" * 1000})
+_OBSERVATION = Observation(text_qa=TextQaObservation(context="x" * 1000))
 _BATCH = 64
 
 
@@ -30,8 +32,7 @@ async def serve(port: int) -> None:
             await context.write(response.SerializeToString())
 
     server = grpc.aio.server()
-    handlers = {"Play": grpc.stream_stream_rpc_method_handler(play)}
-    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("qagym.v1.EnvService", handlers)])
+    add_service(server, "qagym.v1.EnvService", Play=grpc.stream_stream_rpc_method_handler(play))
     server.add_insecure_port(f"127.0.0.1:{port}")
     await server.start()
     await server.wait_for_termination()

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from time import perf_counter
+from typing import Any
 
 import grpc
 
@@ -20,7 +21,7 @@ async def trajectories_a_second(server: Server, recordings: Sequence[Recording],
         options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
         graded = 0
         async with grpc.aio.insecure_channel(server.address, options) as channel:
-            grade = channel.unary_unary("/qagym.v1.GraderService/Grade", None, GradeResponse.FromString)
+            grade: Any = channel.unary_unary("/qagym.v1.GraderService/Grade", None, GradeResponse.FromString)
             while perf_counter() - began < seconds:
                 reply: GradeResponse = await grade(request, timeout=60)
                 if reply.results[-1].score.rewards != batch[-1].trajectory.rewards:

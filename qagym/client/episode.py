@@ -187,7 +187,7 @@ class RemoteEpisode:
     def _refusal(self, result: Result) -> QagymError:
         error = from_message(result.error)
         if self._stream and isinstance(error, Unavailable | Mismatch):
-            self._stream.shun()
+            self._stream.shun(str(error))
         return error
 
     def _apply(self, task: Task, changes: Observation) -> Observation:

@@ -63,7 +63,7 @@ class GraderClient:
     async def summarise(self, scores: Sequence[Score] | Callable[[], Iterable[Score]]) -> list[Report]:
         """A report for each task. Pass a function to stream the scores; it is called again for each try."""
 
-        async def attempt(channel: grpc.aio.Channel) -> list[Report]:
+        async def attempt(channel: grpc.aio.Channel) -> list[Report] | UnknownTask:
             replicas = self._replicas
             stub = GraderServiceStub(channel)
             # A call with no scores finds a hung replica within one timeout, before the long call can.
@@ -75,9 +75,14 @@ class GraderClient:
                 await call.done_writing()
             except (asyncio.InvalidStateError, grpc.RpcError):
                 pass  # the call has ended, and awaiting it says why
+            if await call.code() == grpc.StatusCode.NOT_FOUND:
+                return UnknownTask(await call.details())
             return list((await call).reports)
 
-        return await self._replicas.call(attempt)
+        reports = await self._replicas.call(attempt, lambda reply: isinstance(reply, UnknownTask))
+        if isinstance(reports, UnknownTask):
+            raise reports
+        return reports
 
     async def close(self) -> None:
         senders = list(self._senders)
@@ -138,24 +143,13 @@ class GraderClient:
         return trajectories, futures
 
     async def _grade_batch(self, trajectories: list[Trajectory]) -> list[Outcome]:
-        outcomes = await self._call(trajectories)
-        # A replica of an older release lacks rules that another may have.
-        for _ in range(2 * len(self._replicas.known) + 1):
-            lacking = [at for at, outcome in enumerate(outcomes) if isinstance(outcome, UnknownTask | UnknownVersion)]
-            if not lacking:
-                break
-            for at, outcome in zip(lacking, await self._call([trajectories[at] for at in lacking]), strict=True):
-                outcomes[at] = outcome
-        return outcomes
-
-    async def _call(self, trajectories: list[Trajectory]) -> list[Outcome]:
         request = GradeRequest(trajectories=trajectories)
         replicas = self._replicas
 
         async def attempt(channel: grpc.aio.Channel) -> GradeResponse:
             return await GraderServiceStub(channel).Grade(request, timeout=replicas.timeout, metadata=replicas.metadata)
 
-        results = (await replicas.call(attempt)).results
+        results = (await replicas.call(attempt, _lacks_rules)).results
         return [result.score if result.HasField("score") else from_message(result.error) for result in results]
 
     @staticmethod
@@ -163,6 +157,10 @@ class GraderClient:
         for future in futures:
             if not future.done():
                 future.set_exception(error)
+
+
+def _lacks_rules(response: GradeResponse) -> bool:
+    return any(result.error.code in (UnknownTask.code, UnknownVersion.code) for result in response.results)
 
 
 def _summarise_requests(scores: Iterable[Score]) -> Iterator[SummariseRequest]:

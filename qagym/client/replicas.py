@@ -15,6 +15,7 @@ import grpc
 
 from qagym.access import Access
 from qagym.errors import AccessDenied, InvalidInput, QagymError, Unavailable, shown
+from qagym.serving.logs import get_logger
 
 T = TypeVar("T")
 
@@ -23,6 +24,7 @@ _LOOKUP_SECONDS = 1.0
 _AVOID_SECONDS = 3.0
 _AVOID_HUNG_SECONDS = 60.0  # longer, because each try of a hung replica costs a whole timeout
 _MAX_BACKOFF_SECONDS = 1.0
+_TLS_FAULTS = ("certificate_verify_failed", "wrong_version_number", "hostname verification", "not in peer certificate")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Replica:
 class Replicas:
     def __init__(self, service: str, address: str, access: Access, run_id: str, timeout: float, patience: float):
         self.name = f"the {service} at {address}"
+        self._log = get_logger("client", service=service, run_id=run_id)
         self.timeout = timeout
         self.patience = patience
         self.known: list[Replica] = []
@@ -87,34 +90,57 @@ class Replicas:
     def succeeded(self) -> None:
         self._failures = 0
 
-    def failed(self, replica: Replica, hung: bool = False) -> None:
+    def failed(self, replica: Replica, cause: str, hung: bool = False) -> Unavailable:
+        """Keeps new work from a replica for a while."""
+        now = monotonic()
+        if self._avoid_until.get(replica, float("-inf")) < now - CONNECTION_SECONDS:  # once for each spell
+            self._log.warning("replica set aside", replica=str(replica), cause=cause)
         self._failures += 1
-        self._avoid_until[replica] = monotonic() + (_AVOID_HUNG_SECONDS if hung else _AVOID_SECONDS)
+        self._avoid_until[replica] = now + (_AVOID_HUNG_SECONDS if hung else _AVOID_SECONDS)
+        return Unavailable(f"{replica}: {cause}")
+
+    def hung(self, replica: Replica) -> Unavailable:
+        return self.failed(replica, f"no answer in {self.timeout:g} s", hung=True)
 
     def explain(self, replica: Replica, error: grpc.aio.AioRpcError) -> QagymError:
         """What a failed call means. Only `Unavailable` is worth another try."""
-        code, details = error.code(), error.details()
+        code, details = error.code(), error.details() or ""
         if code == grpc.StatusCode.UNAUTHENTICATED:
-            return AccessDenied(
-                f"{self.name} refused the token, or got none; pass its token with --token or QAGYM_TOKEN"
-            )
+            return AccessDenied(f"{self.name} refused the token, or got none; pass it with --token or QAGYM_TOKEN")
         if code == grpc.StatusCode.UNIMPLEMENTED:
             return InvalidInput(f"{self.name} is some other gRPC service; check the port")
         if code == grpc.StatusCode.INVALID_ARGUMENT:
             return InvalidInput(details)
-        hung = code == grpc.StatusCode.DEADLINE_EXCEEDED
-        self.failed(replica, hung)
-        return Unavailable(f"{replica} gave no answer in {self.timeout:g} s" if hung else f"{replica}: {details}")
+        if code == grpc.StatusCode.DEADLINE_EXCEEDED:
+            return self.hung(replica)
+        if any(sign in details.lower() for sign in _TLS_FAULTS):
+            return AccessDenied(
+                f"{self.name} does not speak TLS as {replica.host} under the CA given; "
+                f"check --tls-ca and the names in its certificate ({details})"
+            )
+        if "failed to connect" in details and "refused" not in details:
+            details += " (if it speaks TLS, pass --tls-ca; for mutual TLS, --tls-cert and --tls-key too)"
+        return self.failed(replica, details)
 
     def give_up(self, cause: QagymError) -> QagymError:
         return type(cause)(f"{self.name} was not usable for {self.patience:g} s: {cause}")
 
-    async def call(self, attempt: Callable[[grpc.aio.Channel], Awaitable[T]]) -> T:
-        """Makes a call that is safe to repeat, at one replica after another until patience runs out."""
+    async def call(
+        self, attempt: Callable[[grpc.aio.Channel], Awaitable[T]], lacks_rules: Callable[[T], bool] | None = None
+    ) -> T:
+        """Makes a call that is safe to repeat, at one replica after another until patience runs out.
+
+        A reply for which `lacks_rules` holds is returned only after the other replicas have had their turn.
+        """
         deadline = None
+        lacking = 0
         while True:
             try:
-                return await self._attempt(attempt)
+                replica = await self.choose()
+                reply = await self._attempt(replica, attempt)
+                if not lacks_rules or not lacks_rules(reply) or (lacking := lacking + 1) > 2 * len(self.known) + 1:
+                    return reply
+                self.failed(replica, "it lacks a task or a rules version")
             except Unavailable as error:
                 deadline = deadline or monotonic() + self.patience
                 if monotonic() >= deadline:
@@ -125,8 +151,7 @@ class Replicas:
             self._lookup.cancel()
         await self._close_idle(float("inf"))
 
-    async def _attempt(self, attempt: Callable[[grpc.aio.Channel], Awaitable[T]]) -> T:
-        replica = await self.choose()
+    async def _attempt(self, replica: Replica, attempt: Callable[[grpc.aio.Channel], Awaitable[T]]) -> T:
         await self._close_idle(monotonic() - CONNECTION_SECONDS)
         link = next((link for link in self._idle if link[0] == replica), None)
         if link:

@@ -69,10 +69,10 @@ class Stream:
             command.close.SetInParent()
             future.cancel()
 
-    def shun(self) -> None:
+    def shun(self, cause: str) -> None:
         """Sends new episodes elsewhere, because this replica is full, draining or different."""
         if self._replica and self._retire_at:
-            self._replicas.failed(self._replica)
+            self._replicas.failed(self._replica, cause)
         self._retire_at = 0.0
         self._retired(self)
 
@@ -120,13 +120,13 @@ class Stream:
 
     async def _read(self, call: Any, replica: Replica) -> None:
         waiting = self._waiting
-        cause = "ended the stream"
+        cause = "it ended the stream"
         try:
             while (response := await call.read()) is not grpc.aio.EOF:
                 self._silent_seconds = 0.0
                 for result in response.results:
                     if not waiting or waiting[0][0] != result.episode_id:
-                        cause = "sent a result that nobody asked for"
+                        cause = "it sent a result that nobody asked for"
                         return
                     future = waiting.popleft()[1]
                     if not future.done():
@@ -135,8 +135,7 @@ class Stream:
             self.fail(self._replicas.explain(replica, error))
         finally:
             if not self.failure:
-                self._replicas.failed(replica)
-                self.fail(Unavailable(f"{replica} {cause}"))
+                self.fail(self._replicas.failed(replica, cause))
 
     async def _watch(self, replica: Replica) -> None:
         """Ends the stream when the replica hangs, or when it is retired and empty.
@@ -151,5 +150,4 @@ class Stream:
                 self._retired(self)
                 if not self.episodes and not self._waiting:
                     return self.fail(Unavailable("the stream was retired"))
-        self._replicas.failed(replica, hung=True)
-        return self.fail(Unavailable(f"{replica} gave no answer in {self._replicas.timeout:g} s"))
+        return self.fail(self._replicas.hung(replica))

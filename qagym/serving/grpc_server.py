@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 import grpc
+from google.protobuf import descriptor_pool
 from google.protobuf.message import DecodeError, Message
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_health.v1.health import aio as health
@@ -44,7 +45,8 @@ class GrpcServer:
 
     async def start(self, service_name: str) -> None:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self.server)
-        reflection.enable_server_reflection([service_name, _HEALTH, reflection.SERVICE_NAME], self.server)
+        pool: Any = _PoolWithMethods()
+        reflection.enable_server_reflection([service_name, _HEALTH, reflection.SERVICE_NAME], self.server, pool)
         await self._health.set(service_name, health_pb2.HealthCheckResponse.SERVING)
         address = self._settings.address(self._port)
         ca, cert, key = self._settings.access.pems()
@@ -77,6 +79,19 @@ async def parse(kind: type[M], wire: bytes, context: "grpc.aio.ServicerContext[A
 def run_id(context: "grpc.aio.ServicerContext[Any, Any]") -> str:
     """The id that a call's client gave for the logs."""
     return next((str(value)[:64] for key, value in context.invocation_metadata() or () if key == "qagym-run-id"), "")
+
+
+class _PoolWithMethods:
+    """protobuf's own pool cannot find a method's file, which `grpcurl describe` asks for."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(descriptor_pool.Default(), name)
+
+    def FindFileContainingSymbol(self, symbol: str) -> Any:
+        try:
+            return self.FindMethodByName(symbol).containing_service.file
+        except KeyError:
+            return descriptor_pool.Default().FindFileContainingSymbol(symbol)
 
 
 class _TokenCheck(grpc.aio.ServerInterceptor):

@@ -72,6 +72,8 @@ def _access_options(command: Command, token: str, ca: str, cert: str) -> Command
     @option("--tls-key", type=_PEM, help="The key of --tls-cert.")
     @functools.wraps(command)
     def with_access(*args: Any, token: str, tls_ca: str, tls_cert: str, tls_key: str, **values: Any) -> Any:
+        if token == "":
+            raise click.UsageError("--token is empty; give a token, or leave the flag out to go without")
         try:
             access = Access(token or None, tls_ca, tls_cert, tls_key)
         except QagymError as error:

@@ -31,6 +31,8 @@ def run_service(
     settings.access.pems()  # a bad file stops the service here, not each worker in turn
     if not settings.loopback and not settings.access.token and not settings.access.ca:
         log.warning(f"listening on {settings.host} with no token: whoever can reach it can use it; set QAGYM_TOKEN")
+    elif not settings.access.token and "QAGYM_TOKEN" in os.environ:
+        log.warning("QAGYM_TOKEN is empty, so no token is wanted")
     wanted = {"port": settings.port, "http-port": http_port, "metrics-port": settings.metrics_port}
     with ExitStack() as claims:
         ports = {flag: _claim(settings, flag, port, claims) for flag, port in wanted.items() if port is not None}

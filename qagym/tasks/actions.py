@@ -73,14 +73,14 @@ def parse_action(types: Sequence[ActionType], reply: object) -> Action:
         if (name is None and len(types) == 1) or (isinstance(name, str) and kind.name == name):
             break
     else:
-        raise InvalidInput(f"action_type is {shown(name)}; use one of {_names(types)}")
+        raise InvalidInput(f"action_type is {'missing' if name is None else shown(name)}; use one of {_names(types)}")
 
     values: dict[str, Any] = {}
     for key, value in reply.items():
         if key == "action_type" or value is None:
             continue
         if key not in kind.fields:
-            raise InvalidInput(f"{kind.name} has no field {shown(key)}; its fields are: {listed(kind.fields)}")
+            raise InvalidInput(f"{kind.name} has no field {shown(key)}; it takes {listed(kind.fields)}")
         json_type, repeated = kind.fields[key]
         values[key] = _list(key, json_type, value) if repeated else _scalar(key, json_type, value)
     action = _build(kind, values)
@@ -128,7 +128,8 @@ def _build(kind: ActionType, values: dict[str, Any]) -> Action:
         action.custom.Pack(kind.message(**values), deterministic=True)
     except ValueError:
         integers = {name: value for name, value in values.items() if kind.fields[name][0] == "integer"}
-        raise InvalidInput(f"{kind.name} has an integer out of range in {shown(integers)}") from None
+        found = ", ".join(f"{name} is {shown(value)}" for name, value in integers.items())
+        raise InvalidInput(f"an integer is out of range: {found}; ids are from 0 to 2^32 - 1") from None
     return action
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from hashlib import sha256
+from math import isfinite
 
-from qagym.errors import Ended, InvalidAction, InvalidInput
+from qagym.errors import Ended, Internal, InvalidAction, InvalidInput
 from qagym.tasks.actions import unparsed
 from qagym.tasks.data import Dataset
 from qagym.tasks.task import Task, View
@@ -46,6 +47,8 @@ class Episode:
     @property
     def score(self) -> float:
         raw = self.state.raw_score()
+        if not isfinite(raw):
+            raise self._rules_fault("raw score", raw)
         return 1.0 if raw > 1.0 else raw if raw > 0.0 else 0.0
 
     def step(self, action: Action) -> float:
@@ -59,6 +62,8 @@ class Episode:
         except InvalidAction as error:
             reward = self.task.invalid_reward
             self.last_action_error = str(error)
+        if not isfinite(reward):
+            raise self._rules_fault("reward", reward)
         self.trajectory.actions.append(action)
         self.trajectory.rewards.append(reward)
         self.reward = reward
@@ -86,6 +91,9 @@ class Episode:
         observation = Observation()
         self.observe(observation)
         return view(self.task, observation)
+
+    def _rules_fault(self, name: str, value: float) -> Internal:
+        return Internal(f"the rules of {self.task.name} gave the {name} {value}; they must give a finite number")
 
 
 def view(task: Task, observation: Observation) -> View:

@@ -60,6 +60,11 @@ def letter_grade(fraction: float) -> str:
     return next((letter for mark, letter in _LETTERS if fraction >= mark), "F")
 
 
+def _check_fraction(name: str, value: float | None) -> None:
+    if value is None or not 0 <= value <= 1:
+        raise InvalidInput(f"{name} is {'absent' if value is None else value}; it takes a number in 0..1")
+
+
 class Tally:
     """Running means of scores and their metrics, task by task, in constant memory."""
 
@@ -69,10 +74,11 @@ class Tally:
         self._metrics: dict[str, dict[str, int]] = defaultdict(dict)
 
     def add(self, score: Score) -> None:
-        name = get_task(score.task).name
-        if not score.HasField("score") or not 0 <= score.score <= 1:
-            found = score.score if score.HasField("score") else "absent"
-            raise InvalidInput(f"a score of {name} is {found}; it takes a number in 0..1")
+        task = get_task(score.task)
+        name = task.name
+        _check_fraction(f"a score of {name}", score.score if score.HasField("score") else None)
+        for metric in task.verdict_metrics:
+            _check_fraction(f"the metric {metric} of {name}", score.metrics.get(metric))
         sums = self._metrics[name]
         for metric, value in score.metrics.items():
             if not isfinite(value) or abs(value) > 1e100:

@@ -14,6 +14,8 @@ from qagym.tasks.task import Task
 BUILT_IN: tuple[Task, ...] = (*text_qa.TASKS, *annotation.TASKS)
 DEFAULT_TASKS = ("text_qa_easy", "text_qa_medium", "text_qa_hard", "fix_bboxes", "fix_classes", "batch_audit")
 
+_PARTS = ("name", "description", "rules_version", "max_steps", "action_types")
+
 
 @cache
 def all_tasks() -> dict[str, Task]:
@@ -57,6 +59,10 @@ def _registered() -> Iterable[Task]:
                 "fix or uninstall its package"
             ) from error
         for task in loaded if isinstance(loaded, list | tuple) else [loaded]:
+            lacking = [part for part in _PARTS if not hasattr(task, part)]
+            if isinstance(task, type) or lacking:
+                fault = "is a class; give an instance, as in MyTask()" if not lacking else f"has no {listed(lacking)}"
+                raise InvalidInput(f"the task {shown(task)} of the entry point {entry.value} {fault}")
             if any(task.name == built_in.name for built_in in BUILT_IN):
                 raise InvalidInput(f"the entry point {entry.value} takes the built-in name {task.name}; rename it")
             yield task

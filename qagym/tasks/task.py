@@ -87,6 +87,7 @@ class Task(Protocol):
     max_steps: int
     action_types: Sequence[ActionType]
     invalid_reward: float = 0.0
+    verdict_metrics: Sequence[str] = ()  # those that `verdict` reads; every score has them, in 0..1
 
     def size(self, dataset: Dataset | None) -> int | None:
         """How many problems there are, or None if they are generated without limit."""

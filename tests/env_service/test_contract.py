@@ -31,17 +31,24 @@ async def test_lists_every_task_with_its_size(channel):
     listing = await env_pb2_grpc.EnvServiceStub(channel).ListTasks(env_pb2.ListTasksRequest())
     sizes = {task.name: task.size if task.HasField("size") else None for task in listing.tasks}
     assert sizes == {
-        "text_qa_easy": 15, "text_qa_medium": 10, "text_qa_hard": 8, "text_qa": 33,
-        "fix_bboxes": None, "fix_classes": None, "batch_audit": None,
+        "text_qa_easy": 15,
+        "text_qa_medium": 10,
+        "text_qa_hard": 8,
+        "text_qa": 33,
+        "fix_bboxes": None,
+        "fix_classes": None,
+        "batch_audit": None,
     }
 
 
 async def test_offers_health_and_reflection(env_address, channel):
     assert await health(env_address) == await health(env_address, "qagym.v1.EnvService") == "SERVING"
     call = reflection_pb2_grpc.ServerReflectionStub(channel).ServerReflectionInfo(
-        iter([reflection_pb2.ServerReflectionRequest(list_services="")])
+        reflection_pb2.ServerReflectionRequest(**asked)
+        for asked in [{"list_services": ""}, {"file_containing_symbol": "qagym.v1.EnvService.Replay"}]
     )
     assert "qagym.v1.EnvService" in [service.name for service in (await call.read()).list_services_response.service]
+    assert (await call.read()).file_descriptor_response.file_descriptor_proto
 
 
 async def test_one_message_can_hold_many_whole_episodes(stream):

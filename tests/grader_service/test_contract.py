@@ -110,7 +110,14 @@ async def test_a_summary_does_not_depend_on_the_order_of_the_scores(stub):
 
 
 @pytest.mark.parametrize(
-    "score", [{"task": "fix_bboxes"}, {"task": "fix_bboxes", "score": math.nan}, {"task": "chess", "score": 1}], ids=str
+    "score",
+    [
+        {"task": "fix_bboxes"},
+        {"task": "fix_bboxes", "score": math.nan},
+        {"task": "text_qa", "score": 1},
+        {"task": "text_qa", "score": 1, "metrics": {"accuracy": 50, "partial_accuracy": 1}},
+    ],
+    ids=str,
 )
 async def test_a_score_that_is_absent_or_out_of_range_is_never_read_as_zero(stub, score):
     with pytest.raises(grpc.aio.AioRpcError) as refused:
@@ -138,4 +145,4 @@ async def test_fuzzed_trajectories_and_scores_cause_no_internal_error(stub, task
         try:
             assert len(await summarise(stub, [score])) == 1
         except grpc.aio.AioRpcError as error:
-            assert error.code() == grpc.StatusCode.INVALID_ARGUMENT
+            assert error.code() in (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.NOT_FOUND)

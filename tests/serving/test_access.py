@@ -6,6 +6,7 @@ import trustme
 
 from qagym.client import Access, EnvClient, GraderClient
 from qagym.errors import AccessDenied, InvalidInput, QagymError, Unavailable
+from qagym.serving.child import ChildService
 from qagym.v1 import env_pb2, grader_pb2
 from tests.services import NO_PROXY, env_service, grader_service, health, http_get, played
 
@@ -67,10 +68,20 @@ async def test_tls_admits_only_those_it_should(name, mutual, pems):
     with SERVICES[name][0](*flags, *(["--tls-ca", pems / "ca"] if mutual else [])) as service:
         address = f"localhost:{service.ports['port']}"
         assert await use(name, address, known if mutual else trusting)
-        refused = [(address, Access()), (address, Access(ca=pems / "other-ca")), (service.address, known)]
-        for target, access in refused + ([(address, trusting), (address, stranger)] if mutual else []):
-            with pytest.raises(Unavailable):
+        for target, access in [(address, Access(ca=pems / "other-ca")), (service.address, known)]:
+            with pytest.raises(AccessDenied, match="check --tls-ca"):
                 await use(name, target, access)
+        for access in [Access(), *([trusting, stranger] if mutual else [])]:
+            with pytest.raises(Unavailable, match="TLS" if not access.tls else None):
+                await use(name, address, access)
+
+
+def test_an_empty_token_does_not_open_a_service_in_silence():
+    with env_service("--token", "") as service, pytest.raises(QagymError, match="--token is empty"):
+        _ = service.address
+    with ChildService("grader_service", env={"QAGYM_TOKEN": ""}, quiet=True) as service:
+        assert service.address
+    assert "QAGYM_TOKEN is empty" in service.log[0]
 
 
 def test_a_key_that_does_not_fit_its_certificate_is_named(pems):

@@ -37,7 +37,7 @@ def test_takes_numpy_values_and_treats_none_as_absent():
     ("reply", "words"),
     [
         ("submit", "a dict with an action_type"),
-        ({}, "action_type is None; use one of adjust_bbox"),
+        ({}, "action_type is missing; use one of adjust_bbox"),
         ({"action_type": "submit", "reason": "done"}, "submit has no field 'reason'"),
         ({"action_type": "remove_annotation", "annotation_id": True}, "annotation_id has True"),
         ({"action_type": "remove_annotation", "annotation_id": 0.5}, "annotation_id has 0.5"),

@@ -86,6 +86,7 @@ class TextQa(Task):
     rules_version = 1
     max_steps = 1
     invalid_reward = MISS_REWARD
+    verdict_metrics = ("accuracy", "partial_accuracy")
     action_types = (
         ActionType("answer", pb.Answer, "Answers the question and ends the episode.", {"answer": "The answer alone."}),
     )
@@ -147,8 +148,8 @@ class TextQa(Task):
         return action
 
     def verdict(self, mean_score: float, metrics: Mapping[str, float]) -> tuple[bool, float]:
-        accuracy = metrics.get("accuracy", 0.0)
-        return accuracy >= PASS_MARK or metrics.get("partial_accuracy", 0.0) >= PARTIAL_PASS_MARK, accuracy
+        accuracy = metrics["accuracy"]
+        return accuracy >= PASS_MARK or metrics["partial_accuracy"] >= PARTIAL_PASS_MARK, accuracy
 
     def policies(self) -> Policies:
         from qagym.tasks.text_qa.policies import POLICIES
