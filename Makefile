@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-TOOLS := .tools
-CONDA := micromamba create --quiet --yes --channel conda-forge --prefix
+MODEL_TESTS := tests/agent_runner/test_real_models.py tests/test_trl_trainer.py
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
 # The tests start hundreds of processes, each of which would otherwise compile all that it imports.
@@ -23,7 +22,7 @@ lint: .venv/dev ## check style, types, import rules, the contract, and that gene
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check --quiet
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	cd protos && ../$(BIN)/buf lint
 	scripts/generate-protos --check
 
@@ -46,6 +45,10 @@ test-docker: .venv/peers ## test the image and Compose on a real Docker engine
 chaos: .venv/dev ## kill and pause every program at random under a long run
 	$(BIN)/pytest --quiet -s -m slow tests/chaos
 
+slow: .venv/peers .venv-models/ready ## chaos, Kubernetes, TRL, real models and long waits
+	$(BIN)/pytest --quiet -rs -m slow --numprocesses 4 $(addprefix --ignore ,$(MODEL_TESTS))
+	OMP_NUM_THREADS=1 .venv-models/bin/pytest --quiet -rs -s -m slow $(MODEL_TESTS)
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "qagym needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
@@ -60,4 +63,10 @@ $(BIN)/pip:
 
 .venv/peers: .venv/dev
 	$(BIN)/uv pip install --quiet --python .venv --constraint locks/dev.txt --group peers
+	@touch $@
+
+# conda-forge's torch is built for the CPU, and is a tenth the size of the default one.
+.venv-models/ready: pyproject.toml | .venv/dev
+	[ -d .venv-models ] || micromamba create --quiet --yes --channel conda-forge --prefix $(CURDIR)/.venv-models python=3.11 pytorch-cpu
+	$(BIN)/uv pip install --quiet --python .venv-models --editable '.[dev,hf,trl]' 'transformers[serving]'
 	@touch $@

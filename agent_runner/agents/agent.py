@@ -24,7 +24,8 @@ class Misconfigured(QagymError):
 class Exchange(TypedDict):
     """One turn with a language model, as a run folder stores it."""
 
-    # Chat messages that are new in this turn, ending with the model's. An episode's lists join into its chat.
+    # Chat messages that are new in this turn. An episode's lists join into its chat. They end with the model's
+    # reply, unless the turn takes a further action from an earlier one.
     messages: list[dict[str, Any]]
     prompt_tokens: int | None
     completion_tokens: int | None
