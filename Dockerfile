@@ -9,10 +9,10 @@ WORKDIR /app
 
 # Such as "hub", for Parquet files.
 ARG EXTRAS=
-COPY requirements.txt /src/
-RUN pip install --quiet --requirement /src/requirements.txt
+COPY locks/base.txt /src/locks/
+RUN pip install --quiet --requirement /src/locks/base.txt
 
 # .dockerignore lists what is copied.
 COPY . /src/
-RUN pip install --quiet --constraint /src/requirements.txt "/src${EXTRAS:+[$EXTRAS]}"
+RUN pip install --quiet --constraint /src/locks/base.txt "/src${EXTRAS:+[$EXTRAS]}"
 USER 1000:1000

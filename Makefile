@@ -33,8 +33,8 @@ bench: .venv/peers ## race against OpenEnv, and write benchmarks/results.json
 	$(BIN)/python -m benchmarks.race
 
 lock: .venv/dev ## pin dependencies again, after a change to pyproject.toml
-	$(COMPILE) --extra dev --extra hub --group peers --output-file locks/dev.txt
-	$(COMPILE) --constraint locks/dev.txt --output-file locks/base.txt
+	$(COMPILE) --extra dev --extra hub --group peers --output-file locks/dev.txt >/dev/null
+	$(COMPILE) --constraint locks/dev.txt --output-file locks/base.txt >/dev/null
 
 space: .venv/base ## stage a folder for Hugging Face Spaces in build/space
 	PATH=$(CURDIR)/$(BIN):$$PATH scripts/stage-space
