@@ -73,10 +73,10 @@ class Playing:
         line = lines.new_line(key)
         trajectory = None
         try:
-            episode = await self._env.reset(start, actions=[turn.action for turn in turns], label=str(key))
+            episode = await self._env.reset(start, label=str(key))
             line["problem_digest"], line["source_id"] = episode.problem_digest, episode.source_id
             async with episode:
-                line["reason"] = await self._take_turns(position, key, episode, turns)
+                line["reason"] = await self._take_turns(position, key, episode, turns, line)
                 trajectory = await episode.close()
         except (Misconfigured, Mismatch, AccessDenied, Unfinished):
             raise
@@ -96,10 +96,15 @@ class Playing:
         if debugging():
             self._logger.debug("episode ended", episode=str(key), steps=len(turns), reason=line["reason"])
 
-    async def _take_turns(self, position: int, key: Key, episode: RemoteEpisode, turns: list[Turn]) -> str | None:
+    async def _take_turns(
+        self, position: int, key: Key, episode: RemoteEpisode, turns: list[Turn], line: lines.Line
+    ) -> str | None:
         """Adds to `turns` until the episode is over. Returns why, unless the agent ended it on purpose."""
         player: Player | None = None
         journalled = len(turns)
+        for turn in turns:  # one by one, so that a resumed episode counts its earlier invalid actions too
+            await episode.step(turn.action)
+            lines.count_invalid(line, episode.message.last_action_error)
         while not episode.done:
             observation = episode.observation
             try:
@@ -118,6 +123,7 @@ class Playing:
                 self._journal.append(position, turns, journalled)
                 journalled = len(turns)
             await episode.step(turn.action)
+            lines.count_invalid(line, episode.message.last_action_error)
         if not episode.truncated:
             return None
         last_error = episode.message.last_action_error

@@ -55,13 +55,14 @@ def show(run: Run, summary: Summary, json_out: TextIO | None) -> None:
     ]
     if answered:
         print_table(("Task", *(heading for heading, _ in _ANSWER_METRICS.values())), answered, out)
-    for count, first, words in (
-        ("agent_errors", "first_agent_error", "ended in an agent's error, scored on the state reached"),
-        ("failed", "first_failure", "failed, with no score"),
+    for count, first, noun, words in (
+        ("invalid_actions", "first_invalid_action", "invalid action", "cost a step and changed nothing"),
+        ("agent_errors", "first_agent_error", "episode", "ended in an agent's error, scored on the state reached"),
+        ("failed", "first_failure", "episode", "failed, with no score"),
     ):
         if hit := {name: task for name, task in tasks.items() if task[count]}:
             name, total = next(iter(hit)), sum(task[count] for task in hit.values())
-            say(f"{counted(total, 'episode')} {words}. The first, in {name}: {hit[name][first]}")
+            say(f"{counted(total, noun)} {words}. The first, in {name}: {hit[name][first]}")
     if waiting := run.log.counts["ungraded"]:
         say(f"{counted(waiting, 'episode')} on disk, waiting for a grader.")
     if unplayed := run.log.counts["unplayed"]:

@@ -43,6 +43,9 @@ class _TaskSummary:
             self._firsts.setdefault("first_agent_error", reason)
         elif reason.startswith(OUT_OF_STEPS):
             self._counts["out_of_steps"] += 1
+        if status != "failed" and line.get("invalid_actions"):
+            self._counts["invalid_actions"] += line["invalid_actions"]
+            self._firsts.setdefault("first_invalid_action", line.get("first_invalid_action") or "")
         for turn in line.get("turns", ()):
             for name in ("prompt_tokens", "completion_tokens"):
                 if turn.get(name) is not None:
@@ -61,6 +64,7 @@ class _TaskSummary:
             "passed": report.passed if report else None,
             "agent_errors": counts["agent_errors"],
             "out_of_steps": counts["out_of_steps"],
+            "invalid_actions": counts["invalid_actions"],
             **self._firsts,
             **self._tokens,
         }

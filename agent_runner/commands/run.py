@@ -13,6 +13,7 @@ from agent_runner import results
 from agent_runner.agents import FORMS, agent_name, make_agent
 from agent_runner.agents.agent import Agent, Misconfigured
 from agent_runner.agents.answers import AnswersAgent
+from agent_runner.agents.baseline import BaselineAgent
 from agent_runner.agents.llm.options import LlmSettings, llm_options
 from agent_runner.commands import options
 from agent_runner.interrupts import run_interruptibly
@@ -26,12 +27,17 @@ from agent_runner.selection import GENERATED_EPISODES, Selection
 from agent_runner.services import Reach, Service
 from agent_runner.terminal import claim_stdout, counted, say
 from qagym.client import EnvClient, GraderClient
+from qagym.errors import InvalidInput, QagymError, UnknownDataset, UnknownTask
 from qagym.serving.options import option
 from qagym.tasks.start import PARTIAL_RULES
 from qagym.v1.grader_pb2 import Report
 
 _COUNT = click.IntRange(1)
-_LISTINGS = 8  # replicas to ask for the rules and data that a run began with
+_LISTINGS = 8  # replicas to ask for the tasks and data that a run names, or began with
+_BASELINE_LIMIT = (
+    "The baseline scored 0. It knows nothing but what an observation says, so it cannot answer a question that has "
+    "no context. Try --agent llm, or your own."
+)
 
 
 @click.command("run")
@@ -104,6 +110,8 @@ def command(
         if isinstance(agent, AnswersAgent):
             for remark in agent.remarks(line.get("source_id") or "" for line in run.log.lines()):
                 say(remark)
+        if isinstance(agent, BaselineAgent) and all(task["mean_score"] == 0 for task in summary["tasks"].values()):
+            say(_BASELINE_LIMIT)
         say(f"{counted(run.log.counts['graded'], 'episode')} graded; this took {time.monotonic() - began:.1f} s.\n")
         results.show(run, summary, json_out)
     sys.exit(results.exit_code(summary, fail_under))
@@ -142,13 +150,21 @@ class _Job:
 
     async def _manifest(self, env: EnvClient) -> Manifest:
         """What this command asks for. Replicas with other rules or data are not used from here on."""
+        manifest: Manifest | None = None
+        refusals: list[QagymError] = []
         for _ in range(_LISTINGS):
-            listing = await env.list_tasks()
-            settings, pins = self.selection.resolve(listing)
+            listing = await env.list_tasks()  # from the next replica each time
+            try:
+                settings, pins = self.selection.resolve(listing)
+            except (UnknownTask, UnknownDataset, InvalidInput) as refusal:
+                refusals.append(refusal)
+                continue
+            env.pin(listing)
             manifest = new_manifest(self.run_id, settings | self.settings, pins)
             if self.earlier is None or not differences(self.earlier, manifest):
                 break
-        env.pin(listing)
+        if manifest is None:
+            raise refusals[0]
         return manifest
 
 

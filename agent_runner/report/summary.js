@@ -2,7 +2,7 @@
 
 const BINS = 10;
 const MISHAPS = ["failed", "ungraded", "unplayed", "agent_errors", "out_of_steps"];
-const COUNTS = ["episodes", "graded", "problems", "prompt_tokens", "completion_tokens"];
+const COUNTS = ["episodes", "graded", "problems", "prompt_tokens", "completion_tokens", "invalid_actions"];
 const NOT_METRICS = new Set([...MISHAPS, ...COUNTS, "mean_score"]);
 
 function showHeader(run, rows) {

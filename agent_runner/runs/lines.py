@@ -24,6 +24,13 @@ def new_line(key: Key) -> Line:
     return line
 
 
+def count_invalid(line: Line, error: str) -> None:
+    """`error` is a step's `last_action_error`. A line with no invalid action has neither field."""
+    if error:
+        line["invalid_actions"] = line.get("invalid_actions", 0) + 1
+        line.setdefault("first_invalid_action", error)
+
+
 def mark_ungraded(line: Line) -> None:
     line.update(status="ungraded", score=None, raw_score=None, metrics={}, feedback="")
 
@@ -63,9 +70,11 @@ def check(line: Line, scores: bool) -> None:
     """Raises `InvalidInput` unless the line has the shape that its readers count on. The grader checks the rest."""
     if line.get("status") not in STATUSES:
         raise InvalidInput(f"status is {shown(line.get('status'))}; it takes one of {listed(STATUSES)}")
-    for name in ("reason", "source_id", "feedback"):
+    for name in ("reason", "source_id", "feedback", "first_invalid_action"):
         if not isinstance(line.get(name), str | None):
             raise InvalidInput(f"{name} is {shown(line[name])}; it takes a string or null")
+    if type(invalid := line.get("invalid_actions", 0)) is not int or invalid < 0:
+        raise InvalidInput(f"invalid_actions is {shown(invalid)}; it takes a whole number, 0 or more")
     turns = line.get("turns", [])
     if not isinstance(turns, list) or not all(map(is_exchange, turns)):
         raise InvalidInput(f"turns is {shown(turns)}; it takes a list of objects with messages and token counts")

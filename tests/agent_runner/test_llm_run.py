@@ -5,6 +5,7 @@ import json
 import threading
 
 import pytest
+from aiohttp import web
 
 from tests.agent_runner.fake_endpoint import HICCUPS, FakeEndpoint, error
 from tests.agent_runner.llm_runs import finish, lines_in, qagym_run
@@ -87,3 +88,24 @@ def test_a_wrong_key_stops_the_run_with_a_plain_message(start, tmp_path):
     assert (result.returncode, endpoint.calls) == (2, 1)
     assert "refused the key from HF_TOKEN" in result.stderr
     assert KEY not in result.stderr
+
+
+def test_invalid_actions_from_before_a_crash_are_still_counted(start, tmp_path):
+    reached = threading.Event()
+
+    async def babble(body):
+        if len(body["messages"]) == 8 and not reached.is_set():
+            reached.set()
+            await asyncio.sleep(3600)
+        text = "Hmm." if len(body["messages"]) < 8 else '{"action_type": "submit"}'
+        return web.json_response({"choices": [{"message": {"role": "assistant", "content": text}}]})
+
+    with FakeEndpoint(script=babble) as endpoint:
+        runner = start(endpoint, tmp_path / "crashed", "--episodes", 1)
+        held = reached.wait(120)
+        runner.kill()
+        assert held, finish(runner).stderr
+        finish(runner)
+        resumed, whole = (finish(start(endpoint, tmp_path / out, "--episodes", 1)) for out in ("crashed", "whole"))
+    assert resumed.stdout == whole.stdout
+    assert json.loads(resumed.stdout)["tasks"]["fix_classes"]["invalid_actions"] == 3

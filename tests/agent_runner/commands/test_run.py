@@ -146,3 +146,36 @@ def test_a_task_from_another_package_is_stored_graded_again_and_exported(tmp_pat
     assert results_of(tmp_path / "again") == results_of(tmp_path / "run")
     chat = json.loads(qagym("export", "run", "--format", "sft", **here).stdout)["messages"]
     assert json.loads(chat[-1]["content"]) == {"action_type": "guess", "value": 7}
+
+
+def test_a_data_set_that_only_a_later_replica_has_is_found(env_address, grader_address, tmp_path):
+    quiz = squad_file(tmp_path / "quiz.json", {"a": ("Where?", "Bern"), "b": ("When?", "1291")})
+    with env_service("--dataset", f"quiz={quiz}") as env:
+        for name, order in (("first", (env.address, env_address)), ("second", (env_address, env.address))):
+            flags = ("--env", ",".join(order), "--grader", grader_address)
+            qagym("run", "--dataset", "quiz", *flags, "--out", tmp_path / name)
+        assert "no data set 'none'" in qagym("run", "--dataset", "none", *flags, cwd=tmp_path, code=2).stderr
+    assert results_of(tmp_path / "first") == results_of(tmp_path / "second")
+
+
+def test_invalid_actions_are_counted_and_the_first_is_explained(services, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "class Mine:\n"
+        "    def select_action(self, seen):\n"
+        "        return [None, {'action': 'submit'}, {'action_type': 'submit'}][seen['step_count']]\n"
+    )
+    flags = ("--agent", "mine.py:Mine", "--episodes", 3, "--out", "run", *services)
+    done = qagym("run", "text_qa_easy", "fix_bboxes", *flags, cwd=tmp_path)
+    tasks = tasks_of(tmp_path / "run")
+    assert [task["invalid_actions"] for task in tasks.values()] == [3, 6]
+    cause = lines_of(tmp_path / "run")[0]["trajectory"]["actions"][0]["unparsed"]["reason"]
+    assert f"9 invalid actions cost a step and changed nothing. The first, in text_qa_easy: {cause}" in done.stderr
+    qagym("grade", "run", "--out", "again", *services[2:], cwd=tmp_path)
+    assert tasks_of(tmp_path / "again") == tasks
+
+
+def test_the_baseline_says_why_it_scores_nothing_without_contexts(grader_address, tmp_path):
+    for name, context, explained in (("bare", "", True), ("full", "The capital of Norway is Oslo.", False)):
+        (tmp_path / "q.csv").write_text(f"question,context,answer\nWhat is the capital of Norway?,{context},Oslo\n")
+        done = qagym("run", "--dataset", "q.csv", "--grader", grader_address, "--out", name, cwd=tmp_path)
+        assert ("cannot answer a question that has no context" in done.stderr) == explained
