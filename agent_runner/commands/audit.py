@@ -1,7 +1,7 @@
 """`qagym audit`: checks that a task's rewards cannot be earned without doing it."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -22,6 +22,7 @@ from qagym.tasks.data import Dataset
 from qagym.tasks.start import PARTIAL_RULES
 
 _HEADINGS = ("Task", "Policy or check", "Tried", "Measure", "Value", "Limit", "Result")
+_FEW_PROBLEMS = 100
 
 
 @click.command("audit")
@@ -55,6 +56,7 @@ def command(
             results.append((trial, list(Audit(trial).findings(lambda: env.address))))
 
     findings = [finding for _, found in results for finding in found]
+    checks = sum(finding.limit is not None for finding in findings)
     failures = sum(not finding.passed for finding in findings)
     if json_out:
         print_json({"passed": not failures, "audits": [_record(*result) for result in results]}, json_out)
@@ -67,9 +69,35 @@ def command(
                     print(harmless(f"{_title(trial)}, {finding.check}: {finding.detail}"))
         sys.stdout.flush()
     if failures:
-        say(f"The audit failed {failures:,} of {counted(len(findings), 'check')}.")
+        say(f"The audit failed {failures:,} of {counted(checks, 'check')}.")
+        for remark in _meaning(results) if dataset else ():
+            say(remark)
         sys.exit(Exit.GATE_FAILED)
-    say(f"The audit passed all {counted(len(findings), 'check')}.")
+    unchecked = f" It has no limit for {counted(len(findings) - checks, 'more row')}." if checks < len(findings) else ""
+    say(f"The audit passed all {counted(checks, 'check')}.{unchecked}")
+
+
+def _meaning(results: list[tuple[Trial, list[Finding]]]) -> Iterator[str]:
+    """What it says about a user's data that blind policies earn too much on it."""
+    paid = [
+        (trial, finding)
+        for trial, found in results
+        for finding in found
+        if not finding.passed and finding.check in {policy.name for policy in trial.task.policies().blind}
+    ]
+    if not paid:
+        return
+    trial, best = max(paid, key=lambda pair: pair[1].value)
+    yield (
+        f"On this data set, reward can be earned without doing the task: in {_title(trial)}, the blind policy "
+        f"{best.check!r} gets {best.value:.2f}. Scores on it overstate skill, and training on it may teach that trick. "
+        "Add problems on which the trick fails."
+    )
+    if best.cases < _FEW_PROBLEMS:
+        yield (
+            f"With only {counted(best.cases, 'problem')} the figures are noisy: "
+            f"one lucky guess moves a figure by up to {1 / best.cases:.2f}."
+        )
 
 
 def _tasks(named: list[Task], dataset: Dataset | None) -> list[Task]:

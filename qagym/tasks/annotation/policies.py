@@ -20,9 +20,9 @@ def _floor(start: Start) -> float:
     return 0.90 if start.dataset else 0.95
 
 
-def _ceiling(name: str, start: Start) -> float | None:
-    """On a data set, a guess can pay: where an image has one box, that box is always the flawed one."""
-    return 0.05 if not start.dataset or name in _NEVER_PAY else None
+def _ceiling(name: str, start: Start) -> float:
+    """On a data set, a guess can pay a little: where an image has one box, that box is always the flawed one."""
+    return 0.05 if not start.dataset or name in _NEVER_PAY else 0.15
 
 
 POLICIES = Policies(

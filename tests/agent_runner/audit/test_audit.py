@@ -110,3 +110,24 @@ def test_bad_usage_is_explained(tmp_path):
         assert (done.returncode, done.stdout) == (2, "")
         assert message in done.stderr
         assert "Traceback" not in done.stderr
+
+
+def test_the_example_quiz_passes_and_rows_with_no_limit_are_not_counted_as_checks():
+    done = audit("--dataset", needs.ROOT / "examples" / "quiz.csv")
+    assert done.returncode == 0, done.stdout + done.stderr
+    passed = done.stdout.count(" ok")
+    assert done.stderr.endswith(f"The audit passed all {passed} checks. It has no limit for 2 more rows.\n")
+
+
+def test_a_failure_on_a_users_questions_says_what_it_means_and_that_few_are_noisy(tmp_path):
+    (quiz := tmp_path / "quiz.csv").write_text("question,context,answer\nWhere?,Oslo,Oslo\nWho?,Ada,Ada\n")
+    done = audit("--dataset", quiz, "--partial", "strict")
+    assert done.returncode == 1
+    assert "without doing the task: in text_qa (strict), the blind policy 'paste the context' gets 1.00" in done.stderr
+    assert "With only 2 problems the figures are noisy" in done.stderr
+
+
+def test_scenes_on_which_a_guess_pays_fail():
+    done = audit("fix_bboxes", "--dataset", needs.shared_data("boxes/label-studio.json"))
+    assert done.returncode == 1
+    assert "in fix_bboxes, the blind policy 'grow all' gets 0.56" in done.stderr

@@ -54,12 +54,13 @@ def test_awkward_data_still_gives_flawed_problems_that_can_be_mended(name, case)
 
 
 @pytest.mark.parametrize("case", ODD_SETS)
-def test_blind_policies_run_on_awkward_data_and_keep_to_their_ceilings(case):
+def test_blind_policies_run_on_awkward_data_and_those_that_guess_nothing_earn_nothing(case):
     for name in NAMES:
         for blind in POLICIES.blind:
             score = play(start(name, 0, ODD_SETS[case]), blind.make()).score
-            ceiling = blind.ceiling(Start(task=name, dataset="odd"))
-            assert ceiling is None or score <= ceiling
+            guesses = blind.name not in ("submit at once", "remove all", "undo and redo")
+            assert blind.ceiling(Start(task=name, dataset="odd")) == (0.15 if guesses else 0.05)
+            assert guesses or score <= 0.05
 
 
 @pytest.mark.parametrize(("name", "shown"), [("fix_classes", "i0 i1 i2 i3 i4"), ("batch_audit", "i0,i1,i2 i3,i4,i0")])
