@@ -4,7 +4,7 @@ const shownLayers = { truth: true, initial: true, current: true };
 const LAYER_NAMES = { truth: "true", initial: "initial", current: "current" };
 
 function showDetail(row, episode) {
-  const problem = episode.trajectory?.problem;
+  const problem = episode.not_replayed ? null : episode.trajectory?.problem;
   const metrics = Object.entries(episode.metrics ?? {}).sort().map(([name, value]) => metric(name, value));
   if (row.score !== null && episode.raw_score !== row.score) metrics.push(metric("raw_score", episode.raw_score));
   const source = episode.source_id ? el("span.muted", episode.source_id) : null;
@@ -139,7 +139,7 @@ function genericView(episode) {
 }
 
 function stepItems({ trajectory, steps = [], turns = [] }) {
-  const actions = trajectory?.actions ?? [];
+  const actions = Array.isArray(trajectory?.actions) ? trajectory.actions : [];
   return Array.from({ length: Math.max(actions.length, turns.length) }, (_, index) => {
     const { reward = trajectory?.rewards?.[index], error, text } = steps[index] ?? {};
     const [name] = Object.keys(actions[index] ?? { turn: null });

@@ -20,32 +20,33 @@ _COPIED = ("problem_digest", "source_id", "raw_score", "metrics", "feedback", "r
 
 def describe(line: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
     detail = {name: line[name] for name in _COPIED if line.get(name) is not None}
-    trajectory = line.get("trajectory") or {}
-    actions = trajectory.get("actions", ())
-    title, said = line.get("feedback") or "", ""
-    if question := trajectory.get("problem", {}).get("text_qa"):
-        title = question.get("question", "")
-        said = actions[-1].get("answer", {}).get("answer", "") if actions else ""
-        invalid = sum("answer" not in action for action in actions)
-    elif trajectory:
-        try:
-            detail |= _replayed(trajectory)
-        except Exception as error:  # another package's task may be missing or faulty; the page must still come out
-            detail["not_replayed"] = str(error)
-        invalid = sum("error" in step for step in detail.get("steps", ()))
-    else:
-        invalid = 0
+    stored = line.get("trajectory") or {}
+    title, said, steps, invalid = line.get("feedback") or "", "", 0, 0
+    try:
+        if stored:
+            trajectory = _parsed(stored)
+            actions, steps = trajectory.actions, len(trajectory.actions)
+            if trajectory.problem.HasField("text_qa"):
+                title = trajectory.problem.text_qa.question
+                said = actions[-1].answer.answer if actions else ""
+                invalid = line.get("invalid_actions") or sum(not action.HasField("answer") for action in actions)
+            else:
+                detail |= _replayed(trajectory)
+                invalid = sum("error" in step for step in detail["steps"])
+    except Exception as error:  # a line was edited, or another package's task is missing; the page must still come out
+        detail["not_replayed"] = str(error)
+        if isinstance(stored, dict) and isinstance(stored.get("actions"), list):
+            steps = len(stored["actions"])
     tokens = None
     for turn in line.get("turns") or ():
         tokens = (tokens or 0) + (turn.get("prompt_tokens") or 0) + (turn.get("completion_tokens") or 0)
     texts = [text[:_PREVIEW_CHARS] for text in (title, said, line.get("reason") or "", line.get("source_id") or "")]
     # table.js names these columns.
     named = [line["task"], line["index"], line["repeat"], line["status"], line.get("score")]
-    return [*named, len(actions), invalid, tokens, *texts], detail
+    return [*named, steps, invalid, tokens, *texts], detail
 
 
-def _replayed(stored: Mapping[str, Any]) -> dict[str, Any]:
-    trajectory = _parsed(stored)
+def _replayed(trajectory: Trajectory) -> dict[str, Any]:
     episode = resume(trajectory)
     if trajectory.problem.HasField("annotation"):
         return {"steps": list(_box_steps(episode, trajectory))}

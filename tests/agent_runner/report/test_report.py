@@ -212,3 +212,22 @@ def test_a_report_that_cannot_be_finished_leaves_the_old_one(tmp_path):
     with pytest.raises(OSError, match="No space"):
         write_report(tmp_path / "report.html", {}, {}, lines())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_summary_needs_no_scrolling_on_a_laptop(page, show):
+    names = ("class_accuracy", "final_quality", "initial_quality", "mean_iou", "precision", "recall")
+    figures = {"ci95": [0.1, 0.6], "mean_score": 0.3, "grade": "A+", "passed": True, "out_of_steps": 1000}
+    show([played("text_qa_medium", ["x"]), played("fix_bboxes", [])], **dict.fromkeys(names, 0.5), **figures)
+    for width in (1024, 1200, 1440):
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.eval_on_selector("#summary", "card => card.scrollWidth - card.clientWidth") == 0
+
+
+def test_a_trajectory_that_was_edited_into_nonsense_is_shown_as_stored(page, show):
+    edits = [{"actions": "none"}, {"actions": 3}, {"actions": [None, 7]}, {"actions": [{"answer": "x"}]}]
+    edits += [{"problem": "gone"}, {"problem": {"text_qa": {"question": 5}}}]
+    lines = [played("text_qa", ["x"], index) for index in range(len(edits))]
+    show([line | {"trajectory": line["trajectory"] | edit} for line, edit in zip(lines, edits, strict=True)])
+    for position in range(len(edits)):
+        open_row(page, position)
+        assert "without a replay" in page.locator("#detail").text_content()
