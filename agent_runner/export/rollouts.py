@@ -81,6 +81,9 @@ class Rollouts:
         if not turns:
             return Rollout(line, score, made, [], invalid_actions)
         messages = [message for turn in turns for message in turn["messages"]]
+        # A reply's later actions add only their outcomes, which teach nothing and which trainers refuse at the end.
+        while messages and messages[-1].get("role") != "assistant":
+            messages.pop()
         return Rollout(line, score, messages, turns[0].get("tools", []), invalid_actions)
 
 

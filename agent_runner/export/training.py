@@ -10,10 +10,12 @@ from agent_runner.terminal import counted, say
 
 def grpo_records(groups: Iterable[list[Rollout]]) -> Iterator[dict[str, Any]]:
     """One for each problem, with all its rollouts."""
-    flat = total = 0
+    alone = flat = total = 0
     for group in groups:
         gains = advantages(rollout.score.raw_score for rollout in group)
-        flat, total = flat + (not any(gains)), total + 1
+        total += 1
+        alone += len(group) == 1
+        flat += len(group) > 1 and not any(gains)
         messages = group[0].messages
         opening = next((at for at, message in enumerate(messages) if message.get("role") == "assistant"), 0)
         rollouts = [
@@ -30,10 +32,15 @@ def grpo_records(groups: Iterable[list[Rollout]]) -> Iterator[dict[str, Any]]:
             for rollout, gain in zip(group, gains, strict=True)
         ]
         yield {**_problem(group[0]), "prompt": messages[:opening], "rollouts": rollouts}
+    if alone:
+        say(
+            f"In {alone:,} of {counted(total, 'group')} there is one rollout, so its advantage is 0. "
+            "A group needs several: run with --repeats."
+        )
     if flat:
         say(
             f"In {flat:,} of {counted(total, 'group')} all rewards are equal, so all advantages are 0. "
-            "A group needs several rollouts that differ: run with --repeats."
+            "The agent did as well on every repeat: let it vary (--temperature, for a model), or use other problems."
         )
 
 

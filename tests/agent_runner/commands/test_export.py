@@ -71,3 +71,20 @@ def test_csv_has_every_episode_and_no_formula(varied, tmp_path):
 def test_it_never_writes_over_a_run(run_copy):
     assert "is a file of a run" in qagym("export", run_copy, "--out", run_copy / "episodes.jsonl", code=2).stderr
     assert len(lines_of(run_copy)) == 24
+
+
+def test_repeats_are_advised_only_for_a_problem_that_has_one_rollout(run_copy):
+    said = qagym("export", run_copy).stderr
+    assert "In 12 of 12 groups all rewards are equal" in said
+    assert "--repeats" not in said
+    write_lines(run_copy, lines_of(run_copy)[1:])
+    assert "In 1 of 12 groups there is one rollout" in qagym("export", run_copy).stderr
+
+
+@pytest.mark.parametrize("role", ["tool", "user"])
+def test_a_chat_ends_with_the_models_reply(run_copy, role):
+    line = lines_of(run_copy)[8]
+    write_lines(run_copy, [line | {"turns": [TURN, *[{"messages": [{"role": role, "content": "Done."}]}] * 2]}])
+    chat = json.loads(qagym("export", run_copy, "--format", "sft").stdout)["messages"]
+    assert [message["role"] for message in chat] == ["user", "assistant"]
+    assert json.loads(qagym("export", run_copy).stdout)["rollouts"][0]["messages"] == chat
