@@ -6,7 +6,7 @@ import warnings
 from typing import Any
 
 from qagym.datasets.faults import Fault
-from qagym.datasets.fields import fields_of, is_blank, text_of
+from qagym.datasets.fields import fields_of, is_blank, quoted, text_of
 from qagym.datasets.json_values import DECODER
 from qagym.datasets.notes import Notes
 from qagym.errors import shown
@@ -46,7 +46,9 @@ def answer_texts(value: object, place: object) -> tuple[str, ...]:
 def _text_field(answer: dict[str, Any], place: object) -> Any:
     fields = answer if "text" in answer else fields_of(answer, place)
     if "text" not in fields:
-        raise Fault(place, f"the answer is {shown(answer)}; give text, a list of texts, or an object with `text`")
+        raise Fault(
+            place, f"the answer is {quoted(answer, place)}; give text, a list of texts, or an object with `text`"
+        )
     return fields["text"]
 
 

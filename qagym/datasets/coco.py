@@ -6,7 +6,7 @@ import unicodedata
 from typing import Any
 
 from qagym.datasets.faults import Fault
-from qagym.datasets.fields import fields_of, flag_of, items_of, text_of
+from qagym.datasets.fields import fields_of, flag_of, items_of, quoted, text_of
 from qagym.datasets.json_values import Place
 from qagym.datasets.notes import Notes
 from qagym.errors import clean_text, shown
@@ -140,7 +140,7 @@ def _number(value: object) -> float:
 def _size(image: dict[str, Any], place: Place) -> tuple[int, int]:
     for side in ("width", "height"):
         if not 1 <= _number(image.get(side)) <= _MAX_PIXELS:
-            given = "missing" if image.get(side) is None else shown(image[side])
+            given = "missing" if image.get(side) is None else quoted(image[side], place)
             raise Fault(place, f"the image's {side} is {given}; give 1 to {_MAX_PIXELS:,} pixels")
     return round(_number(image["width"])), round(_number(image["height"]))
 
@@ -148,7 +148,7 @@ def _size(image: dict[str, Any], place: Place) -> tuple[int, int]:
 def _box(value: object, place: Place) -> _Box:
     numbers = list(map(_number, value)) if isinstance(value, list) else []
     if len(numbers) != 4 or not all(map(math.isfinite, numbers)):
-        raise Fault(place, f"bbox is {shown(value)}; {_LAYOUT}")
+        raise Fault(place, f"bbox is {quoted(value, place)}; {_LAYOUT}")
     x, y, w, h = numbers
     return x, y, w, h
 

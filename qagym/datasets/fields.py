@@ -11,6 +11,8 @@ from qagym.datasets.faults import Fault
 from qagym.datasets.json_values import Place
 from qagym.errors import shown
 
+_INDENT_AT_BRACKET = re.compile(r"(?<=[\[{])\n\s*|\n\s*(?=[\]}])")
+
 
 @lru_cache(maxsize=1024)
 def folded(name: str) -> str:
@@ -18,10 +20,19 @@ def folded(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+def quoted(value: object, place: object) -> str:
+    """A value for a message. JSON is given as it was written, since reading made text of its numbers."""
+    text = place.written(value) if isinstance(place, Place) else None
+    if text is None or text.startswith('"'):
+        return shown(value)
+    one_line = " ".join(_INDENT_AT_BRACKET.sub("", text[:1000]).split())
+    return shown(one_line)[1:].removesuffix("'")
+
+
 def fields_of(value: object, place: object) -> dict[str, Any]:
     """An object's members under their folded names."""
     if not isinstance(value, dict):
-        raise Fault(place, f"found {shown(value)} where an object with named fields belongs")
+        raise Fault(place, f"found {quoted(value, place)} where an object with named fields belongs")
     fields = {folded(name): member for name, member in value.items()}
     if len(fields) < len(value):
         # As in `_id`, a leading underscore marks a database's own field, which yields to the user's.
@@ -39,7 +50,7 @@ def items_of(value: dict[str, Any], name: str, place: Place) -> list[tuple[Any, 
     if key is None:
         raise Fault(place, f"the list {name!r} is missing")
     if not isinstance(value[key], list):
-        raise Fault(place, f"{name} is {shown(value[key])}; it should be a list")
+        raise Fault(place, f"{name} is {quoted(value[key], place)}; it should be a list")
     return [(item, place.at(key, index)) for index, item in enumerate(value[key])]
 
 
@@ -57,7 +68,7 @@ def text_of(value: object, name: str, place: object) -> str:
         return str(value)
     if isinstance(value, bytes):
         return value.decode("utf-8", "surrogateescape")
-    raise Fault(place, f"the {name} is {shown(value)}; it should be one piece of text")
+    raise Fault(place, f"the {name} is {quoted(value, place)}; it should be one piece of text")
 
 
 def is_blank(text: str) -> bool:
@@ -68,5 +79,5 @@ def flag_of(value: object, name: str, place: object) -> bool | None:
     """A yes or a no, or None when the value is missing."""
     word = text_of(value, name, place).strip().lower().removesuffix(".0")
     if word not in ("", "true", "false", "1", "0", "yes", "no"):
-        raise Fault(place, f"{name} is {shown(value)}; it should be true or false")
+        raise Fault(place, f"{name} is {quoted(value, place)}; it should be true or false")
     return word in ("true", "1", "yes") if word else None

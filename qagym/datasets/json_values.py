@@ -51,12 +51,24 @@ class Place(NamedTuple):
         return Place(self.text, self.line, self.start, self.steps + steps)
 
     def __str__(self) -> str:
+        line = self.line + self.text.count("\n", 0, self._offset())
+        path = "".join(f"[{step}]" if isinstance(step, int) else f".{shown(step)[1:-1]}" for step in self.steps)
+        return f"line {line}, {path.lstrip('.')}" if path else f"line {line}"
+
+    def written(self, value: object) -> str | None:
+        """The file's own text for `value`, if that is the value here or one of its members."""
+        offset = self._offset()
+        here, end = DECODER.raw_decode(self.text, offset)
+        if here == value:
+            return self.text[offset:end]
+        keys = [key for key, member in here.items() if member == value] if isinstance(here, dict) else []
+        return self.at(keys[0]).written(value) if keys else None
+
+    def _offset(self) -> int:
         offset = self.start
         for step in self.steps:
             offset = self._member(offset, step)
-        line = self.line + self.text.count("\n", 0, offset)
-        path = "".join(f"[{step}]" if isinstance(step, int) else f".{shown(step)[1:-1]}" for step in self.steps)
-        return f"line {line}, {path.lstrip('.')}" if path else f"line {line}"
+        return offset
 
     def _member(self, offset: int, step: str | int) -> int:
         offset = _past(_GAP, self.text, offset + 1)

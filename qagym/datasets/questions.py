@@ -8,7 +8,9 @@ from qagym.errors import clean_text, shown
 from qagym.tasks.data import Question, QuestionSet
 from qagym.v1 import text_qa_pb2 as pb
 
-_NO_ANSWERS = "there are no answers, so it cannot be scored; use a split that has them, such as validation or train"
+_NO_ANSWERS = "there are no answers, so it cannot be scored"
+_OTHER_SPLIT = "use a split that has them, such as validation or train"
+_FILL_IN = "fill in each row's answer (null and NaN count as empty)"
 
 
 class Questions:
@@ -23,6 +25,7 @@ class Questions:
         self._contexts: dict[str, tuple[str, int]] = {}  # one copy of each passage, and its size in bytes
         self._labelled = False  # some row has an answer, or says outright that it has none
         self._blanks = 0
+        self._withheld = False
         self._first_blank: object = None
         self._first_without_id: object = None
         self._first_without_context: object = None
@@ -39,8 +42,12 @@ class Questions:
             raise Fault(place, "TriviaQA and SQuAD rows are scored differently; keep them in separate files")
         self._metric = metric
 
-    def add_blank(self, place: object) -> None:
-        """A question whose answer was left out. Whether the row or the whole split is at fault shows at the end."""
+    def add_blank(self, place: object, *, published: bool) -> None:
+        """A question whose answer was left out. Whether the row or the whole split is at fault shows at the end.
+
+        `published` is for a row in the shape of a public data set, whose test split may withhold its answers.
+        """
+        self._withheld = self._withheld or published
         self._blanks += 1
         self._first_blank = self._first_blank or place
 
@@ -77,11 +84,13 @@ class Questions:
     def finish(self) -> QuestionSet:
         if not self._questions and not self._blanks:
             raise Fault(None, "there are no questions in it")
+        clues = f"; {self.notes}" if self.notes else ""  # such as a short row, which leaves the last column empty
         if not self._labelled:
-            raise Fault(self._first_blank, _NO_ANSWERS)
+            advice = _OTHER_SPLIT if self._withheld or not self._blanks else _FILL_IN + clues
+            raise Fault(self._first_blank, f"{_NO_ANSWERS}; {advice}")
         if self._blanks:
             others = f" (and {self._blanks - 1:,} more like it)" if self._blanks > 1 else ""
-            raise Fault(self._first_blank, f"the answer is empty; fill it in or delete the row{others}")
+            raise Fault(self._first_blank, f"the answer is empty; fill it in or delete the row{others}{clues}")
         if 0 < self._ids_given < len(self._questions):
             missing = len(self._questions) - self._ids_given
             self.notes.count("questions without an id, given their position", self._first_without_id, missing)

@@ -53,7 +53,7 @@ class Rows:
         # An empty list means "unanswerable" only in the two shapes that SQuAD v2 is published in.
         published_empty = (squad_v2 and given == []) or (isinstance(given, dict) and given.get("text") == [])
         if not answers and not (published_empty if impossible is None else impossible):
-            self.questions.add_blank(place)
+            self.questions.add_blank(place, published=context is not None or isinstance(given, dict))
             return
         if context is None:
             context = _context(fields.get("context"), place)
@@ -63,7 +63,7 @@ class Rows:
         self.questions.use(pb.OFFICIAL_METRIC_TRIVIA_QA, place)
         answers = trivia_answers(fields.get("answer"), place)
         if not answers:
-            self.questions.add_blank(place)
+            self.questions.add_blank(place, published=True)
             return
         context = self._evidence.context(fields, place) if self._evidence else ""
         self.questions.add(Question(source_id, question, context, answers), place)

@@ -1,3 +1,4 @@
+import json
 import random
 
 import pytest
@@ -95,9 +96,9 @@ def test_a_cap_counts_scenes():
 @pytest.mark.parametrize(
     ("document", "message"),
     [
-        (coco([1, 2, 3]), "line 16, annotations[0]: bbox is ['1', '2', '3']; a box is [x, y, width, height]"),
+        (coco([1, 2, 3]), "line 16, annotations[0]: bbox is [1, 2, 3]; a box is [x, y, width, height]"),
         (coco([1, 2, 3, float("nan")]), "annotations[0]: bbox is"),
-        (coco(BOX, width=0), "line 3, images[0]: the image's width is '0'"),
+        (coco(BOX, width=0), "line 3, images[0]: the image's width is 0"),
         (coco(BOX, categories=[{"name": " "}]), "categories[0]: the category's name is ''"),
         (coco(BOX, categories=[{"name": "cat"}, {"id": 0, "name": "dog"}]), "the id '0' is also on line 10"),
         (coco([0.1, 0.1, 0.5, 0.5]), "like fractions of the image"),
@@ -108,3 +109,9 @@ def test_a_cap_counts_scenes():
 )
 def test_broken_boxes_are_refused_with_their_line_and_cause(refusal, document, message):
     assert message in refusal(document)
+
+
+@pytest.mark.parametrize("box", ["[1, 2, 3]", "[1.50, NaN, 3, 4]", '["a", null, 3, 1e999]', "7"])
+def test_a_bad_box_is_echoed_as_it_was_written(refusal, box):
+    text = json.dumps(coco("BOX")).replace('"BOX"', box)
+    assert f"bbox is {box}; a box is" in refusal(text, "boxes.json")

@@ -114,7 +114,7 @@ def test_the_digest_follows_the_content_alone(read):
         ([trivia_row("a", "Who?", ["<unk>"])], "there are no answers"),
         ([trivia_row("a", "Who?", ["Ada"]), squad_row("b", "Why?", "Ada.", [])], "keep them in separate files"),
         ([{"prompt": "Who?", "answer": "Ada"}], "there is no question field, only 'prompt', 'answer'"),
-        ([{"question": ["Who?"], "answer": "Ada"}], "the question is ['Who?']; it should be one piece of text"),
+        ([{"question": ["Who?"], "answer": "Ada"}], 'the question is ["Who?"]; it should be one piece of text'),
         ([{"question": "Who?", "answer": "Ada", "Answer": "Bo"}], "the field 'answer' is given twice"),
         ({"q1": "Ada", "q2": "Bo"}, "so it is no data set"),
         (LINES + '{"question": "Who?", "answer": "Ada", "answer": "Bo"}', "line 3: the answer is given twice"),
@@ -165,3 +165,17 @@ def test_a_value_of_the_wrong_type_anywhere_loads_or_is_refused_but_never_crashe
             refused += 1
             assert str(error).isprintable()
     assert 0 < refused < 800
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "clue"),
+    [
+        ("quiz.csv", "question,context,answer\nA?,Oslo\n", "another number of cells than the header"),
+        ("quiz.jsonl", '{"question": "A?", "answer": NaN}\n', "NaN count as empty"),
+    ],
+)
+def test_a_users_own_rows_with_no_answers_are_to_be_filled_in(refusal, name, content, clue):
+    message = refusal(content, name)
+    assert "fill in each row's answer" in message
+    assert clue in message
+    assert "split" not in message
