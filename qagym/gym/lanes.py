@@ -7,7 +7,7 @@ list of problems in a shuffled order that repeats none until all have been playe
 import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 from gymnasium.error import ResetNeeded
@@ -44,7 +44,7 @@ class Lanes:
             raise InvalidInput(f"render_mode is {shown(render_mode)}; {problems.task.name} has {listed(modes)}")
         self.metadata: dict[str, Any] = {"render_modes": modes, "render_fps": 2}
         self._render_mode = render_mode
-        self._walks: dict[int, tuple[int, Iterator[int | None]]] = {}
+        self._walks: dict[int, _Walk] = {}
 
     def reset(
         self, lane_seeds: Mapping[int, int | None], options: Mapping[str, Any] | None = None
@@ -88,9 +88,26 @@ class Lanes:
     def _next(self, lane: int, seed: int | None, index: object) -> Start:
         if seed is not None or lane not in self._walks:
             first = self.problems.start(secrets.randbits(48) if seed is None else seed)
-            self._walks[lane] = first.seed, _indexes(first, self.problems.size)
-        seed, indexes = self._walks[lane]
-        return self.problems.start(seed, next(indexes) if index is None else index)
+            self._walks[lane] = _Walk(first, self.problems.size)
+        walk = self._walks[lane]
+        return self.problems.start(walk.first.seed, walk.advance() if index is None else index)
+
+
+class _Walk:
+    """A lane's place among the problems. A generator cannot be copied, so a copy walks to the same place again."""
+
+    def __init__(self, first: Start, size: int | None, taken: int = 0) -> None:
+        self.first = first
+        self._size = size
+        self._taken = taken
+        self._indexes = islice(_indexes(first, size), taken, None)
+
+    def advance(self) -> int | None:
+        self._taken += 1
+        return next(self._indexes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Walk, (self.first, self._size, self._taken)
 
 
 def _indexes(first: Start, size: int | None) -> Iterator[int | None]:

@@ -15,6 +15,7 @@ from qagym.datasets import Source, load
 from qagym.errors import InvalidInput, UnknownDataset, UnknownTask, listed, shown
 from qagym.tasks import Episode, Task, View, all_tasks, get_task, seeds, to_action, unparsed
 from qagym.tasks.data import Dataset
+from qagym.tasks.grading import resume
 from qagym.tasks.start import make_start
 from qagym.v1.episode_pb2 import Action, Start, Trajectory
 
@@ -106,6 +107,16 @@ class LocalEpisode:
     def close(self) -> Trajectory:
         return self._episode.trajectory
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is a replay, so a task's state need not be one that can be pickled."""
+        return _replayed, (self._episode.trajectory,)
+
+
+def _replayed(trajectory: Trajectory) -> LocalEpisode:
+    episode = resume(trajectory)
+    episode.replay(trajectory.actions)
+    return LocalEpisode(episode)
+
 
 class _Here:
     def __init__(self, task: Task, source: Source | str | PathLike[str] | None) -> None:
@@ -157,6 +168,11 @@ class _Service:
         if client:
             self._closer.detach()
             client.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._client:
+            raise TypeError(f"an environment that is connected to {self._address} cannot be copied; close it first")
+        return {name: value for name, value in vars(self).items() if name != "_closer"}
 
     def _connect(self) -> "SyncEnvClient":
         if self._client is None:

@@ -1,5 +1,7 @@
+import copy
 import gc
 import json
+import pickle
 import warnings
 
 import gymnasium
@@ -15,6 +17,7 @@ from qagym.v1.episode_pb2 import Action
 from qagym.v1.text_qa_pb2 import PARTIAL_RULE_STRICT
 from tests import needs
 from tests.services import env_service, metric, until
+from text_qa_env import TextQAEnv
 
 
 class Hostile(dict):
@@ -193,3 +196,30 @@ async def test_the_service_holds_nothing_for_an_episode_or_environment_that_was_
         gc.collect()
         await until(lambda: metric(service, "qagym_env_open_episodes") == 0)
         await until(lambda: metric(service, "qagym_env_sessions") == 0)
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))], ids=["copy", "pickle"])
+@pytest.mark.parametrize("name", [*all_tasks(), "TextQAEnv", "vector"])
+def test_a_copy_plays_on_as_the_original_does_and_apart_from_it(name, clone):
+    action = {"action_type": "remove_annotation", "annotation_id": 0}
+    if name == "vector":
+        env, action = gymnasium.make_vec(env_id("fix_bboxes"), num_envs=2), [action] * 2
+    elif name == "TextQAEnv":
+        env = TextQAEnv("external", needs.ROOT / "examples" / "quiz.csv")
+    else:
+        env = gymnasium.make(env_id(name))
+    env.reset(seed=3)
+    env.reset()
+    env.step(action)
+    other = clone(env)
+    futures = [[one.step(action), *(one.reset() for _ in range(7))] for one in (env, other)]
+    np.testing.assert_equal(*futures)
+
+
+def test_an_environment_at_a_service_is_copied_only_while_it_is_not_connected(env_address):
+    with TaskEnv("fix_bboxes", address=env_address) as env:
+        first = env.reset(seed=1)
+        with pytest.raises(TypeError, match="cannot be copied; close it first"):
+            copy.deepcopy(env)
+    with pickle.loads(pickle.dumps(env)) as other:
+        assert other.reset(seed=1) == first
