@@ -1,4 +1,4 @@
-"""Grades an agent at each difficulty, and writes the report on all the questions to report.json.
+"""Grades an agent at each difficulty, and writes the report on all the questions to runs/grade_agent.json.
 
 The same class runs through both services with `qagym run text_qa --agent examples/grade_agent.py:NameAgent`.
 """
@@ -30,5 +30,5 @@ if __name__ == "__main__":
     report = QAGrader(difficulty="all").grade(NameAgent())
     for result in [result for result in report.results if not result.correct][:3]:
         print(result.question, result.feedback)
-    report.to_json("report.json")
-    print("The whole report is in report.json")
+    report.to_json("runs/grade_agent.json")
+    print("The whole report is in runs/grade_agent.json")

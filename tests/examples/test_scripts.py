@@ -26,7 +26,8 @@ def test_basic_usage_prints_the_same_in_process_and_at_a_service(tmp_path, env_a
 
 def test_the_grading_example_writes_a_report_that_agrees_with_qagym_run(tmp_path):
     python(EXAMPLES / "grade_agent.py", cwd=tmp_path)
-    report = json.loads((tmp_path / "report.json").read_text())
+    report = json.loads((tmp_path / "runs" / "grade_agent.json").read_text())
+    assert [path.name for path in tmp_path.iterdir()] == ["runs"]
     agent = f"{EXAMPLES / 'grade_agent.py'}:NameAgent"
     run = python("-m", "agent_runner", "run", "text_qa", "--agent", agent, "--json", cwd=tmp_path)
     summary = json.loads(run.stdout)["tasks"]["text_qa"]
