@@ -19,18 +19,22 @@ FIRST_KANA = "\u3041"
 UNSPACED_RANGES = "".join(f"{first}-{last}" for first, last in _UNSPACED)
 
 _NUMBER = r"""
-    (?:(?<![A-Za-z0-9.)%-])(?<![0-9]\ )-[$£€¥]?)?  # a sign, but not the dash of a range
+    (?:(?<![A-Za-z0-9.)%-])(?<![0-9]\ )-{1,9}[$£€¥]?)?  # a sign, but not the dash of a range
     (?:[0-9]+|(?<![A-Za-z0-9.])\.[0-9]+)(?:[.,/:][0-9]+|[\^eE]-?[0-9]+)*
     (?i:(?:st|nd|rd|th|'?s)\b)?
 """
 _SYMBOL = r"[$£€¥%+\#<>=&] | (?<=\b[A-Za-z])-(?!\S)"  # the last as in the blood group O-
 # Not the A of "vitamin A", "A or B" or "A B", and neither word of "The The".
-ARTICLE = re.compile(
+_ARTICLE = re.compile(
     r"""
     (?=[at]) (?<![\w.'-]) (?:the|an|a(?<!vitamin\ a)(?<!hepatitis\ a)(?<!type\ a)(?<!group\ a)(?<!option\ a)) \ +
     (?!(?:the|an?|or|and|is|was)\b(?![.-]\w) | [b-z]\b(?![.'-])) (?=["'*$£€]*\w)
     """,
     re.VERBOSE | re.IGNORECASE,
+)
+# A sign or a point where a number begins, with a space after it. "- 5" may be a bullet, but to pay it for 5 pays -5.
+_LOOSE_MARK = re.compile(
+    r"""(^[^\w.-]*+|(?:\bis|\bwas|[:=])\s[\s"'*(]{0,9}+)(-[-\s]*+(?:\.\s*+)?|\.\s++)(?=[$£€¥]?[0-9])""", re.IGNORECASE
 )
 _ONLY_WORDS = re.compile(r"(?:(?:(?!(?:the|an?) )[a-z]++|[0-9]++)(?: |\Z))*+")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
@@ -46,6 +50,8 @@ _PLAIN = {
     "œ": "oe",
     "Œ": "Oe",
     "—": " - ",
+    "‰": " permille ",
+    "‱": " permyriad ",
     "≠": " not ",
     "¬": " not ",
     "\u0345": "",
@@ -89,6 +95,13 @@ def fold(text: str) -> str:
     return text if text.isascii() else _RAISED.sub("^", text).translate(_FOLDS)
 
 
+def tidy(folded: str) -> str:
+    """Without articles, and with each sign or point joined to its number."""
+    if "-" in folded or "." in folded:
+        folded = _LOOSE_MARK.sub(lambda found: found[1] + "".join(found[2].split()), folded)
+    return _ARTICLE.sub("", folded)
+
+
 def is_unspaced(character: str) -> bool:
     return not character.isascii() and any(first <= character <= last for first, last in _UNSPACED)
 
@@ -127,7 +140,7 @@ def tokens(text: str) -> list[str]:
     text = fold(text).casefold()
     if _ONLY_WORDS.fullmatch(text):  # most answers, and several times quicker
         return text.split()
-    found = token_pattern(text.isascii()).findall(ARTICLE.sub("", text))
+    found = token_pattern(text.isascii()).findall(tidy(text))
     return [token if token.isalpha() else spelling(token) for token in found]
 
 

@@ -14,8 +14,8 @@ from qagym.v1.text_qa_pb2 import OFFICIAL_METRIC_SQUAD_V2, PARTIAL_RULE_STRICT, 
 
 _PARTIAL_TOKENS = 300  # in a reply or an answer; a Thai sentence can have 200
 _PARTIAL_ANSWERS = 128
-# Only `read` sees the numbers in "minus five", "twenty-one" and "World War I".
-_NEEDS_READING = vocabulary.MINUS | vocabulary.TENS | {"i"}
+# Only `read` sees the numbers in "minus five", "twenty-one", "5 million" and "World War I".
+_NEEDS_READING = vocabulary.MINUS | vocabulary.TENS | {"i", "cent", *vocabulary.POWERS}
 
 
 class Verdict(NamedTuple):

@@ -1,7 +1,7 @@
 """Finds where a reply states an accepted answer, whole or in its key part."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from qagym.tasks.text_qa import vocabulary
@@ -32,11 +32,21 @@ def find(reply: Sequence[Word], answer: Sequence[Word], question: Passage) -> Me
     stems = {word.stem for word in content}
     for start, end in _clusters(reply, stems):
         said = {word.stem for word in reply[start:end]}
-        kept = weight(word for word in key if word.stem in said)
-        if kept >= max(1, weight(key) / 2) and _keeps_the_sense(reply[start:end], answer, question):
+        if _is_key_part(said, key) and _keeps_the_sense(reply[start:end], answer, question):
             inserted = tuple(at for at in range(start, end) if reply[at].stem not in stems and weight([reply[at]]))
             return Mention(start, end, answer, stems <= said, inserted)
     return None
+
+
+def _is_key_part(said: set[str], key: Sequence[Word]) -> bool:
+    """Half of the words will do, but neither half of "South Korea" does."""
+    kept = [word for word in key if word.stem in said]
+    if len(kept) < len(key) and all(word.text in vocabulary.QUALIFIERS for word in kept):
+        return False
+    return weight(kept) >= max(1, weight(key) / 2) and not any(
+        first.text in vocabulary.QUALIFIERS and first.shape == "name" and first.stem not in said and second.stem in said
+        for first, second in pairwise(key)
+    )
 
 
 def _verbatim(words: Sequence[Word], part: Sequence[Word]) -> tuple[int, int] | None:
@@ -76,9 +86,26 @@ def _keeps_the_sense(said: Sequence[Word], answer: Sequence[Word], question: Pas
         return False
     if any(word.shape == "unspaced" for word in said) and not _verbatim(answer, said):
         return False
+    if _swaps_roles(said, answer):
+        return False
     given = [word.stem for word in said if word.shape in NUMERIC]
     numbers = [word for word in answer if word.shape in NUMERIC]
     years = {word.stem for word in numbers if word.shape == "year"}
     if years and any(word.text in vocabulary.MONTHS for word in answer):
         return years <= set(given) <= {word.stem for word in numbers}  # a date may come in any order, or lack its day
     return given == [word.stem for word in numbers if word.stem in stems or word.stem not in question.stems]
+
+
+def _swaps_roles(said: Sequence[Word], answer: Sequence[Word]) -> bool:
+    """As in "Italy beat Spain" for "Spain beat Italy": words cross a link both ways. A list or a name has no link."""
+    order = [word.stem for word in said]
+    stems = [word.stem for word in answer]
+    for at in range(1, len(answer) - 1):
+        link = answer[at]
+        listed = link.parted or answer[at + 1].parted
+        if link.shape in ("plain", "filler") and not listed and link.stem in order and stems.count(link.stem) == 1:
+            place = order.index(link.stem)
+            left, right = set(stems[:at]), set(stems[at + 1 :])
+            if (left - right).intersection(order[place:]) and (right - left).intersection(order[:place]):
+                return True
+    return False

@@ -7,9 +7,10 @@ rival or paste. Strict then allows only a slip at the answer's edges, and lenien
 import re
 from collections.abc import Iterator, Sequence
 
-from qagym.tasks.text_qa import vocabulary
+from qagym.tasks.text_qa import polarity, vocabulary
 from qagym.tasks.text_qa.memo import remembered
 from qagym.tasks.text_qa.mentions import find
+from qagym.tasks.text_qa.pleasantries import unwrapped
 from qagym.tasks.text_qa.reading import Reading
 from qagym.tasks.text_qa.rivals import rival
 from qagym.tasks.text_qa.words import Passage, Word, read
@@ -27,7 +28,7 @@ _ASIDE = re.compile(r"\([^()0-9]*\)|, (?:who|which|or) .*")
 
 def fault(reply: str, answers: Sequence[str], question: str, context: str, strict: bool) -> str | None:
     """Why the reply is not a partial match, or None if it is one."""
-    words = read(reply)
+    words = read(reply if strict else unwrapped(reply))
     question_words, asked = _read_question(question)
     # An answer's aside, as in "Mercury (planet)", may be left out.
     accepted = list(map(_read_answer, dict.fromkeys((*answers, *(_ASIDE.sub(" ", text) for text in answers)))))
@@ -37,16 +38,14 @@ def fault(reply: str, answers: Sequence[str], question: str, context: str, stric
     if mention is None:
         return NO_MENTION
     reading = Reading(words, mention, accepted, asked, context)
-    if mention.asked and _echoes(reading, question_words, asked):
+    polar = polarity.is_polar(reading)
+    if mention.asked and (asked.is_pasted_in(words) if polar else _echoes(reading, question_words, asked)):
         return "it repeats the question"
     # The length test saves reading a context that the reply is too short to hold.
-    if reading.rest and len(context) < 3 * len(reply) and reading.context.is_pasted_in(words):
+    if reading.rest and len(context) < 3 * len(reply) and reading.context.is_pasted_in(read(reply)):
         return "it pastes the context"
-    return (
-        _wavering(reading, question_words)
-        or rival(reading)
-        or (_beyond_near_miss(reading) if strict else _beyond_sentence(reading))
-    )
+    doubt = polarity.wavering(reading) if polar else _wavering(reading, question_words) or rival(reading)
+    return doubt or (_beyond_near_miss(reading) if strict else _beyond_sentence(reading))
 
 
 @remembered(texts=8192, chars=200)
@@ -91,11 +90,18 @@ def _wavering(reading: Reading, question: Sequence[Word]) -> str | None:
 
 
 def _is_harmless(reading: Reading, at: int) -> bool:
-    """An "or" between two accepted answers, or the "could" of "the stone could make gold"."""
+    """The "could" of "it could make gold", or an "or" between accepted answers or in a remark after a name."""
     words = reading.words
     if words[at].text in ("could", "might"):
+        if at + 2 in reading.asked and words[at + 1].text == "be":
+            at += 1
         return at + 1 < len(words) and words[at + 1].shape == "plain" and reading.restates_question
-    return words[at].text == "or" and {at - 1, at + 1} <= reading.accepted
+    if words[at].text != "or" or not 0 < at < len(words) - 1:
+        return False
+    if {at - 1, at + 1} <= reading.accepted:
+        return not any(word.text == "and" for word in reading.mention.answer)
+    aside = at > reading.mention.end + 1 and words[at - 1].shape == words[at + 1].shape == "plain"
+    return aside and reading.shape == "name" and reading.restates_question
 
 
 def _signals(words: Sequence[Word]) -> Iterator[tuple[int, str, str]]:
@@ -116,7 +122,7 @@ def _beyond_near_miss(reading: Reading) -> str | None:
         or reading.weight(reading.rest) > reading.weight(range(mention.start, mention.end))
         or any(word.shape == "filler" and word.text not in vocabulary.PREPOSITIONS for word in extra)
         or len(reading.said) > len(mention.answer) + _STRICT_EXTRA_WORDS
-        or not all(reading.is_initial(at) or reading.belongs(at) for at in reading.new)
+        or not all(reading.is_initial(at) or reading.belongs(at) for at in reading.new | reading.date)
     ):
         return "it says more than the answer, which the strict rule does not allow"
     return None

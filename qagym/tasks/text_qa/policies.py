@@ -14,6 +14,7 @@ from qagym.v1.episode_pb2 import Action, Problem, Start
 from qagym.v1.text_qa_pb2 import PARTIAL_RULE_STRICT, Answer
 
 _TRIMMED_WORDS = 6
+_GLUE = ("", "is", "with", "of")
 _STRICT_CEILING = 0.15
 _LENIENT_CEILING = 0.50  # well short of a pass
 _BUILT_IN_FLOOR = 0.35
@@ -37,6 +38,12 @@ def _unasked(question: str, context: str) -> list[str]:
 
 def _names_and_numbers(question: str, context: str) -> list[str]:
     return [word for word in _unasked(question, context) if word[0].isupper() or word[0].isdigit()]
+
+
+def _strung_together(question: str, context: str) -> str:
+    """A few of the names and numbers, with a different word and no punctuation between each two."""
+    guesses = dict.fromkeys(_names_and_numbers(question, context))
+    return " ".join(f"{glue} {guess}" for glue, guess in zip(_GLUE, guesses, strict=False))
 
 
 def _random_words(question: str, context: str) -> str:
@@ -68,6 +75,7 @@ POLICIES = Policies(
         _blind("its first two new words", lambda *texts: " ".join(_unasked(*texts)[:2])),
         _blind("its names and numbers", lambda *texts: " ".join(_names_and_numbers(*texts))),
         _blind("those, joined by or", lambda *texts: " or ".join(_names_and_numbers(*texts))),
+        _blind("those, joined by other words", _strung_together),
         _blind("two words at random", _random_words),
         # Abstaining is right where there is no answer, so it is due that much and no more.
         BlindPolicy(

@@ -1,5 +1,6 @@
 """A reply's words, and where each came from: an answer, the question, the context or the agent."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise, takewhile
@@ -8,7 +9,17 @@ from qagym.tasks.text_qa import vocabulary
 from qagym.tasks.text_qa.folding import tokens
 from qagym.tasks.text_qa.memo import remembered
 from qagym.tasks.text_qa.mentions import Mention
-from qagym.tasks.text_qa.words import Passage, Word, stem, weight
+from qagym.tasks.text_qa.words import NUMERIC, Passage, Word, stem, weight
+
+_DATE = re.compile(r"(i?)(?:md|do?m|m|)$")  # what leads up to a year, in the letters of `_date_letter`
+
+
+def _date_letter(word: Word) -> str:
+    if word.text in vocabulary.MONTHS:
+        return "m"
+    if word.stem.isdigit() and len(word.stem) <= 2:
+        return "d"
+    return {"in": "i", "on": "i", "of": "o"}.get(word.text, " ")
 
 
 @remembered(texts=512, chars=2000)
@@ -31,11 +42,27 @@ class Reading:
         given = Passage([word.stem for answer in answers for word in answer]).gave(words)
         asked = question.gave(words)
         self.accepted = {at for at, word in enumerate(words) if given[at] and not asked[at] and word.shape != "filler"}
+        self.asked = {at for at in self.rest if asked[at]}
         # The words that could be another answer.
         self.new = {at for at in self.rest if not (words[at].shape == "filler" or asked[at] or given[at])}
-        self.restates_question = self.weight([at for at in self.rest if asked[at]]) >= 2
+        self.date = self.new.intersection(self._date())
+        self.new -= self.date
+        self.restates_question = weight({words[at].stem: words[at] for at in self.asked}.values()) >= 2
         shapes = {word.shape for word in self.said}
         self.shape = next((shape for shape in ("name", "year", "number", "unspaced") if shape in shapes), "plain")
+
+    def _date(self) -> range:
+        """One date that is no second guess: the day and month of a year, or "in 1969" beside a name."""
+        words = self.words
+        is_year = [word.shape for word in self.said] == ["year"]
+        if not is_year and any(word.shape in NUMERIC or word.text in vocabulary.MONTHS for word in self.said):
+            return range(0)
+        year = self.mention.start if is_year else min((at for at in self.new if words[at].shape == "year"), default=0)
+        before = "".join(map(_date_letter, words[max(0, year - 4) : year]))
+        found = _DATE.search(before)
+        if not found or not (is_year or found[1]):
+            return range(0)
+        return range(year - len(found[0]), year + 1)
 
     @cached_property
     def context(self) -> Passage:

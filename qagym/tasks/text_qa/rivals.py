@@ -4,41 +4,49 @@ Rules cannot know that Bergen is a city and Norway is not. They go by form: a ri
 an answer could stand, most often one of the same shape (a name, a year, another number or a plain word).
 """
 
-from itertools import takewhile
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby, takewhile
 
 from qagym.tasks.text_qa import vocabulary
+from qagym.tasks.text_qa.quantities import changes_number
 from qagym.tasks.text_qa.reading import Reading
 from qagym.tasks.text_qa.words import NUMERIC
 
 _COPULAS = ("is", "are", "was", "were", "its")
 _ITEM_WORDS = 2  # a clause with no more new words than this, side by side, may be a guess
+_SENTENCE_ITEMS = 2  # beside the answer; more make a list
+_ATTRIBUTIONS = ("by", "from", "in")
 
 
 def rival(reading: Reading) -> str | None:
     if not reading.rest:
         return None
-    if _changes_number(reading):
+    if changes_number(reading):
         return "it holds another number"
+    if _renames(reading):
+        return "it names something else"
     if _inserts(reading) or (_glues(reading) if reading.mention.whole else _substitutes(reading)):
         return "it joins another answer to the accepted one"
-    if _lists(reading) or _restates(reading) or _appends(reading):
+    if _lists(reading) or _restates(reading) or _appends(reading) or _strings(reading):
         return "it offers several answers"
     return None
 
 
-def _changes_number(reading: Reading) -> bool:
-    """As in "1950 to 1951" or "before 1951" for "1951", or "13 May 1951" where "12 May 1951" is accepted too."""
+def _renames(reading: Reading) -> bool:
+    """As in "West Virginia" for "Virginia", or "Stockholm, south of Oslo" for "Oslo". Not "southern France"."""
     words, before = reading.words, reading.mention.start - 1
-    stems = {word.stem for word in reading.said}
-    fuller = [word for answer in reading.answers if stems <= {word.stem for word in answer} for word in answer]
-    shapes = {word.shape for word in (*reading.said, *fuller) if word.shape in NUMERIC}
-    if any(words[at].shape in shapes for at in reading.new):
-        return True
+    if before < 0 or reading.said[0].parted or reading.shape in NUMERIC:
+        return False
+    word = words[before]
+    if before in reading.new and word.text in vocabulary.QUALIFIERS:
+        describes = word.text.endswith("ern") or reading.restates_question or reading.mention.answer[0].shape != "name"
+        return word.shape == "name" or not describes
+    before -= word.text in ("of", "to") and before > 0
     return (
-        before in reading.new
-        and bool(shapes)
-        and words[before].text in vocabulary.BOUNDS
-        and not reading.belongs(before)
+        words[before].text in vocabulary.LANDMARKS
+        and before not in reading.asked
+        and any(at < before and words[at].shape == reading.shape for at in reading.new)
     )
 
 
@@ -158,6 +166,59 @@ def _appends(reading: Reading) -> bool:
         if reading.words[clause[0]].text not in vocabulary.RELATIVES
         for at in clause
     )
+
+
+def _strings(reading: Reading) -> bool:
+    """As in "Oslo is Bergen with Trondheim": guesses strung together by any words at all.
+
+    A sentence that restates the question may take one other item from the context, and more from elsewhere if it has
+    something to say about them. Any other reply may only go on from its answer, as in "Emma by Jane Austen". That
+    gains a guesser nothing, since only the first item can then earn.
+    """
+    words, mention = reading.words, reading.mention
+    items = [
+        item
+        for item in _items(reading)
+        if item[-1] + 1 < mention.start
+        or item[0] > mention.end
+        or (words[item[0]].shape == "name" != reading.shape and not reading.restates_question)
+    ]
+    # A plain word is no rival to a name: if it were the answer, the name beside it would be refused.
+    guesses = [item for item in items if words[item[0]].shape != "plain" or reading.shape == "plain"]
+    if items and _strings_the_context(reading, items, guesses):
+        return True
+    if not guesses:
+        return False
+    # Plain words are everywhere, so where the answer is one, only lone ones count.
+    lone = [item for item in guesses if words[item[0]].shape != "plain" or len(item) == 1]
+    alike = [item for item in lone if words[item[0]].shape == reading.shape != "plain"]
+    shapes = Counter(words[item[0]].shape for item in lone)
+    says_nothing = len(lone) == len(items)
+    if reading.restates_question:
+        return says_nothing and (len(alike) > 1 or max(shapes.values()) > _SENTENCE_ITEMS)
+    if any(item[0] < mention.start for item in alike) or len(lone) - shapes["plain"] > _SENTENCE_ITEMS:
+        return True
+    return says_nothing and (len(lone) > 1 or any(words[item[0] - 1].text not in _ATTRIBUTIONS for item in alike))
+
+
+def _strings_the_context(reading: Reading, items: list[list[int]], guesses: list[list[int]]) -> bool:
+    taken = [item for item in items if not reading.copied.isdisjoint(item) and not all(map(reading.belongs, item))]
+    rivals = [item[0] for item in taken if item in guesses]
+    if not reading.restates_question:
+        return bool(rivals) or len(taken) > 1
+    # Of two names or two numbers, only the first may earn.
+    return len(rivals) > 1 or any(
+        at < reading.mention.start and reading.words[at].shape == reading.shape != "plain" for at in rivals
+    )
+
+
+def _items(reading: Reading) -> Iterator[list[int]]:
+    """The runs of new words of one shape."""
+    words = reading.words
+    for shape, run in groupby(range(len(words)), key=lambda at: words[at].shape if at in reading.new else None):
+        item = list(run)
+        if shape and any(words[at].stem not in vocabulary.TITLES for at in item):
+            yield item
 
 
 def _is_remark(reading: Reading, at: int) -> bool:

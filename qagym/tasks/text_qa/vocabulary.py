@@ -49,12 +49,38 @@ HEDGES = _words(
 )
 # Before a number, they make it another number.
 BOUNDS = _words("over under above below before after least most until between < >")
+BEFORE_NUMBER = BOUNDS | _words("point dot times twice double root sqrt +")
+# After a number, they do too. B begins "B.C.".
+AFTER_NUMBER = _words(
+    "k m b bn mn x times squared cubed % percent pct permille permyriad bc bce + × ÷ point dozen half 万 亿"
+)
+POWERS = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
+# Each stem's short form.
+UNITS = {
+    **{
+        f"{prefix}{metre}": f"{prefix[:1]}m"
+        for prefix in ("", "kilo", "centi", "milli")
+        for metre in ("metre", "meter")
+    },
+    **dict.fromkeys(("percent", "percentage", "pct"), "%"),
+    "kilogram": "kg",
+    "mile": "mi",
+    "feet": "ft",
+    "bce": "bc",
+}
+# Before a name, they make it another name, and alone they name nothing.
+QUALIFIERS = _words(
+    "north south east west northern southern eastern western northeast northwest southeast southwest "
+    "central upper lower inner outer new old"
+)
+# After one of these, a name is a landmark for something else.
+LANDMARKS = _words("near beside outside behind beyond after before opposite north south east west")
 OTHER_NUMBERS = _words(
     "dozen hundred thousand million billion trillion half 零 一 二 两 三 四 五 六 七 八 九 十 百 千 万 亿"
 )
 MONTHS = _words("january february march april may june july august september october november december")
 
-_UNITS = (
+_SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen"
 )
@@ -65,7 +91,7 @@ TENS = _words(_TENS)
 MINUS = _words("minus negative 负")
 NUMBERS = {
     word: str(first + step * position)
-    for text, first, step in ((_UNITS, 0, 1), (_ORDINALS, 1, 1), (_ROMAN, 2, 1), (_TENS, 20, 10))
+    for text, first, step in ((_SMALL, 0, 1), (_ORDINALS, 1, 1), (_ROMAN, 2, 1), (_TENS, 20, 10))
     for position, word in enumerate(text.split())
     if len(word) > 1  # V and X are as often letters
 }

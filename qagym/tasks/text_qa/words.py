@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from qagym.tasks.text_qa import vocabulary
-from qagym.tasks.text_qa.folding import ARTICLE, FIRST_KANA, fold, is_numeral, is_unspaced, spelling, token_pattern
+from qagym.tasks.text_qa.folding import FIRST_KANA, fold, is_numeral, is_unspaced, spelling, tidy, token_pattern
 
 Shape = Literal["filler", "year", "number", "name", "plain", "unspaced"]
 NUMERIC = ("year", "number")
@@ -16,6 +17,8 @@ _CACHED_CHARS = 30
 _CACHED_WORDS = 16_384
 _BREAK = re.compile(r"[,;:/\\|()\[\]{}!?.\n\r\t\v\f]| -|- |\" +\"|' +'")
 _I_THINK = re.compile(r" (?:think|believe|would|am)\b")
+_MODAL = re.compile(r" (?:be|have|not|well|also)\b", re.IGNORECASE)
+_DECIMAL = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,9})?")
 _YEAR = re.compile(r"(?:1[0-9]|20)[0-9][0-9]s?")
 
 
@@ -28,11 +31,18 @@ class Word(NamedTuple):
 
 
 def stem(token: str) -> str:
-    """The same for a word, its plural and its possessive, and for a number however it is written."""
+    """The same for a word, its plural and its possessive, and for a number or a unit however it is written."""
     if token in vocabulary.NUMBERS:
         return vocabulary.NUMBERS[token]
     if is_numeral(token):
+        if "." in token and _DECIMAL.fullmatch(token):
+            return token.rstrip("0").rstrip(".")
         return token[:-2] if token.endswith(("st", "nd", "rd", "th")) else token
+    singular = _singular(token)
+    return vocabulary.UNITS.get(singular, singular)
+
+
+def _singular(token: str) -> str:
     if len(token) < 4:
         return token
     if token.endswith("ies"):
@@ -43,7 +53,7 @@ def stem(token: str) -> str:
 
 
 def read(text: str) -> list[Word]:
-    text = ARTICLE.sub("", fold(text))
+    text = tidy(fold(text))
     words: list[Word] = []
     end, last = 0, ""
     for found in token_pattern(text.isascii()).finditer(text):
@@ -61,6 +71,13 @@ def read(text: str) -> list[Word]:
                 word = word._replace(stem=f"-{word.stem}", parted=words.pop().parted)
             elif last in vocabulary.TENS and word.text in vocabulary.NUMBERS and len(word.stem) == 1:
                 word = word._replace(stem=vocabulary.NUMBERS[last][0] + word.stem, parted=words.pop().parted)
+            elif word.text in vocabulary.POWERS and _DECIMAL.fullmatch(words[-1].stem):
+                value = Decimal(words[-1].stem).scaleb(vocabulary.POWERS[word.text])
+                word = word._replace(stem=stem(f"{value:f}"), parted=words.pop().parted)
+            elif (last, word.text) == ("per", "cent"):
+                word = _word("percent")._replace(parted=words.pop().parted)
+            elif word.text == "may" and _MODAL.match(text, end):
+                word = _word("might")
         words.append(word)
         last = word.text
     return words
