@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, TextIO, TypeAlias
 
 from agent_runner.exits import Exit
@@ -67,7 +68,9 @@ def show(run: Run, summary: Summary, json_out: TextIO | None) -> None:
         say(f"{counted(waiting, 'episode')} on disk, waiting for a grader.")
     if unplayed := run.log.counts["unplayed"]:
         say(f"{counted(unplayed, 'episode')} not in the run yet.")
-    say(f"Report: {run.path / REPORT}")
+    # Relative where it can be: under Compose, only that form is also right on the host.
+    report, here = (run.path / REPORT).absolute(), Path.cwd()
+    say(f"Report: {report.relative_to(here) if report.is_relative_to(here) else report}")
     if json_out:
         print_json(summary, json_out)
 

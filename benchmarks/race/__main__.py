@@ -25,6 +25,7 @@ class Measure(NamedTuple):
 MEASURES = {
     "text_qa": Measure("episodes a second, 256 open", 10),
     "text_qa_weak": Measure("episodes a second, 256 open, with the baseline's answers", 10),
+    "text_qa_first_pass": Measure("episodes a second, 256 open, each question once at a new server", 10),
     "annotation": Measure("steps a second, 256 open", 6),
     "single": Measure("steps a second, 1 open", 1),
     "websocket": Measure("steps a second through OpenEnv's client, 64 open", 1.3),

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from itertools import cycle
+from math import inf
 from time import perf_counter
 from typing import Any, TypeAlias
 
@@ -66,15 +67,15 @@ async def openenv_seats(server: Server, count: int) -> AsyncIterator[list[Seat]]
         yield [seat_at(await stack.enter_async_context(GenericEnvClient(server.url))) for _ in range(count)]
 
 
-async def play_round(seats: Sequence[Seat], recordings: Sequence[Recording], seconds: float) -> Round:
-    """Every seat plays whole episodes, taking the next recording, until the time is up."""
-    queue = cycle(recordings)
+async def play_round(seats: Sequence[Seat], recordings: Sequence[Recording], seconds: float = inf) -> Round:
+    """Every seat plays whole episodes, taking the next recording, until the time is up; with no limit, once each."""
+    queue = iter(recordings) if seconds == inf else cycle(recordings)
     step_seconds: list[float] = []
 
     async def keep_playing(seat: Seat) -> int:
         episodes = 0
-        while perf_counter() - began < seconds:
-            await seat(next(queue), step_seconds)
+        while perf_counter() - began < seconds and (recording := next(queue, None)):
+            await seat(recording, step_seconds)
             episodes += 1
         return episodes
 

@@ -45,6 +45,17 @@ class Race:
         """The baseline is often nearly right, and those answers are the dearest to judge."""
         return await self._playing(recordings.text_qa(self.squad, None), 256, "episodes_a_second", self.squad)
 
+    async def text_qa_first_pass(self) -> Figures:
+        """Each question once, at a new server, so that no cache is warm."""
+        work = recordings.text_qa(self.squad, self.answers)
+
+        async def one_pass(start: Any, seats_at: Any) -> float:
+            with start(self.squad) as server:
+                async with seats_at(server, 256) as seats:
+                    return (await play_round(seats, work)).episodes_a_second
+
+        return await self._in_turn(_fresh_sides(one_pass), rounds=min(self.rounds, 3))
+
     async def annotation(self) -> Figures:
         return await self._playing(self._reviews, 256, "steps_a_second")
 
@@ -62,14 +73,7 @@ class Race:
         resource.setrlimit(
             resource.RLIMIT_NOFILE, (2 * _OPEN_FOR_MEMORY, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
         )
-        return await self._in_turn(
-            {
-                "qagym": partial(bytes_each, servers.qagym_env, qagym_seats),
-                "openenv": partial(bytes_each, partial(servers.openenv, "template"), openenv_seats),
-                "openenv_tuned": partial(bytes_each, partial(servers.openenv, "tuned"), openenv_seats),
-            },
-            rounds=min(self.rounds, 3),
-        )
+        return await self._in_turn(_fresh_sides(bytes_each), rounds=min(self.rounds, 3))
 
     async def startup(self) -> Figures:
         async def seconds(start: Any) -> float:
@@ -136,6 +140,15 @@ class Race:
                 gc.freeze()  # neither client should pay to walk the recordings
                 found[name].append(await measure())
         return {name: _spread(values) for name, values in found.items()}
+
+
+def _fresh_sides(measure: Callable[[Any, Any], Awaitable[float]]) -> dict[str, Callable[[], Awaitable[float]]]:
+    """For a measure that starts its own server. It is given the way to start one, and the way to get seats."""
+    return {
+        "qagym": partial(measure, servers.qagym_env, qagym_seats),
+        "openenv": partial(measure, partial(servers.openenv, "template"), openenv_seats),
+        "openenv_tuned": partial(measure, partial(servers.openenv, "tuned"), openenv_seats),
+    }
 
 
 async def _open_episodes(server: Server, seats_at: Any, count: int) -> tuple[float, float]:

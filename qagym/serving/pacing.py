@@ -14,12 +14,19 @@ class Pacer:
 
     def __init__(self) -> None:
         self._turn = asyncio.Lock()
+        self._resting = 0
         self._slice_ends = 0.0
 
     def due(self) -> bool:
-        return perf_counter() > self._slice_ends
+        return self._resting > 0 or perf_counter() > self._slice_ends  # nobody overtakes those who wait
 
     async def rest(self) -> None:
-        async with self._turn:
-            await asyncio.sleep(0)
+        first = not self._resting
+        self._resting += 1
+        try:
+            async with self._turn:
+                if first:  # the others have let the loop come round while they waited for their turn
+                    await asyncio.sleep(0)
+        finally:
+            self._resting -= 1
         self._slice_ends = perf_counter() + _SLICE
