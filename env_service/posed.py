@@ -20,9 +20,9 @@ class Posed:
 
     __slots__ = ("digest", "first_result", "size")
 
-    def __init__(self, episode: Episode) -> None:
-        self.digest = problem_digest(episode.trajectory.problem)
-        self.size = episode.trajectory.ByteSize()
+    def __init__(self, digest: str, size: int) -> None:
+        self.digest = digest
+        self.size = size
         self.first_result = b""  # a reset's Result, less its episode_id, if the problem is in the cache
 
 
@@ -38,16 +38,19 @@ class Problems:
             task, unplayed, posed = known
             return Episode(task, Trajectory.FromString(unplayed)), posed
         episode = self._catalog.begin(start)
-        posed = Posed(episode)
+        unplayed = episode.trajectory.SerializeToString()
+        posed = Posed(problem_digest(episode.trajectory.problem), len(unplayed))
         if self._catalog.is_listed(start):
-            self._keep(key, episode, posed)
+            self._keep(key, episode, unplayed, posed)
         return episode, posed
 
-    def _keep(self, key: bytes, episode: Episode, posed: Posed) -> None:
-        result = Result(problem_digest=posed.digest, source_id=episode.trajectory.problem.source_id)
+    def _keep(self, key: bytes, episode: Episode, unplayed: bytes, posed: Posed) -> None:
+        result = Result()
+        result.problem_digest = posed.digest
+        result.source_id = episode.trajectory.problem.source_id
         episode.observe(result.observation)
         posed.first_result = result.SerializeToString()
-        self._cache[key] = episode.task, episode.trajectory.SerializeToString(), posed
+        self._cache[key] = episode.task, unplayed, posed
         self._room -= _weight(key, posed)
         while self._room < 0:
             oldest, (_, _, dropped) = self._cache.popitem(last=False)

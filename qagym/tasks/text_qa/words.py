@@ -3,18 +3,16 @@
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from qagym.tasks.text_qa import vocabulary
 from qagym.tasks.text_qa.folding import FIRST_KANA, fold, is_numeral, is_unspaced, spelling, tidy, token_pattern
+from qagym.tasks.text_qa.memo import remembered
 
 Shape = Literal["filler", "year", "number", "name", "plain", "unspaced"]
 NUMERIC = ("year", "number")
 
-_CACHED_CHARS = 30
-_CACHED_WORDS = 16_384
 _BREAK = re.compile(r"[,;:/\\|()\[\]{}!?.\n\r\t\v\f]| -|- |\" +\"|' +'")
 _I_THINK = re.compile(r" (?:think|believe|would|am)\b")
 _MODAL = re.compile(r" (?:be|have|not|well|also)\b", re.IGNORECASE)
@@ -30,6 +28,7 @@ class Word(NamedTuple):
     weight: float = 1.0  # in words: a character of a script without spaces is less than one
 
 
+@remembered(texts=32_768, chars=30)
 def stem(token: str) -> str:
     """The same for a word, its plural and its possessive, and for a number or a unit however it is written."""
     if token in vocabulary.NUMBERS:
@@ -59,7 +58,7 @@ def read(text: str) -> list[Word]:
     for found in token_pattern(text.isascii()).finditer(text):
         gap, end = text[end : found.start()], found.end()
         written = "and" if gap and found[0] == "+" else found[0]
-        word = _word(written) if len(written) <= _CACHED_CHARS else _word.__wrapped__(written)
+        word = _word(written)
         if last in vocabulary.CONJUNCTIONS:
             word = word._replace(parted=last)
         elif gap != " " and gap and not (gap.rstrip(" ") == "." and _is_abbreviation(last)):
@@ -83,7 +82,7 @@ def read(text: str) -> list[Word]:
     return words
 
 
-@lru_cache(_CACHED_WORDS)
+@remembered(texts=16_384, chars=30)
 def _word(written: str) -> Word:
     token = spelling(written.casefold())
     root = stem(token)
