@@ -87,7 +87,9 @@ class Runner:
 
     def start_again(self):
         with self.log.open("a") as log:
-            self.process = launch(*self._arguments, variables=self._variables, stdout=log, stderr=subprocess.STDOUT)
+            # In a session of its own: a paused process is hung up on if the shell that began its group exits.
+            settings = {"stdout": log, "stderr": subprocess.STDOUT, "start_new_session": True}
+            self.process = launch(*self._arguments, variables=self._variables, **settings)
 
 
 class History:
@@ -130,7 +132,7 @@ class Fleet:
                 # At least one more episode, so that a runner is at work again before the next fault.
                 due = max(fault.played, landed[-1] + 1 if landed else 0)
                 self._wait(lambda due=due: history.played() >= due or not runner.up())
-                assert runner.up(), f"the run ended before {fault}:\n{runner.log.read_text()}"
+                assert runner.up(), f"exit {runner.process.returncode} before {fault}:\n{runner.log.read_text()}"
                 victim = rng.choice(self._wait(lambda fault=fault: self._working(fault.target)))
                 if fault.pause:
                     victim.process.send_signal(signal.SIGSTOP)
