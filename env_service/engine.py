@@ -57,12 +57,12 @@ class Engine:
         self.unreported_steps = 0
         self.unreported_resets = 0
 
-    def rebuild(self, start: Start, actions: Iterable[Action] = ()) -> Episode:
-        """An episode that is not kept."""
-        episode, _ = self.problems.begin(start)
+    def rebuild(self, start: Start, actions: Iterable[Action] = ()) -> tuple[Episode, str]:
+        """An episode that is not kept, and its problem's digest."""
+        episode, posed = self.problems.begin(start)
         self.unreported_resets += 1
-        _replay(episode, actions)
-        return episode
+        replay_checked(episode, actions)
+        return episode, posed.digest
 
     @contextmanager
     def session(self, log: Logger) -> Iterator["Session"]:
@@ -156,7 +156,7 @@ class Session:
         if label:
             episode.trajectory.label = label
         if actions:
-            held.charge += _replay(episode, actions)
+            held.charge += replay_checked(episode, actions)
         if held.charge > engine.free_bytes:
             raise self._full()
 
@@ -236,8 +236,8 @@ class Session:
         return Unavailable(f"this replica's open episodes fill its limit of {megabytes} MB (--max-episode-mb)")
 
 
-def _replay(episode: Episode, actions: Iterable[Action]) -> int:
-    """Returns the bytes that the actions take."""
+def replay_checked(episode: Episode, actions: Iterable[Action]) -> int:
+    """Replays actions from outside, each held to the size limit, and returns the bytes that they take."""
     size = 0
     for action in actions:
         size += checked_size(action)

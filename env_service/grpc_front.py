@@ -11,7 +11,7 @@ from qagym import limits
 from qagym.errors import InvalidInput, TooLarge, Unavailable
 from qagym.serving.grpc_server import add_service, parse, run_id
 from qagym.serving.logs import Logger
-from qagym.tasks import Episode, problem_digest
+from qagym.tasks import Episode
 from qagym.v1 import env_pb2 as pb
 
 SERVICE_NAME = pb.DESCRIPTOR.services_by_name["EnvService"].full_name
@@ -88,8 +88,8 @@ class GrpcFront:
             await engine.pacer.rest()
         response = pb.ReplayResponse()
         try:
-            episode = engine.rebuild(request.start, request.actions)
-            _describe_start(episode, problem_digest(episode.trajectory.problem), response.result)
+            episode, digest = engine.rebuild(request.start, request.actions)
+            _describe_start(episode, digest, response.result)
         except Exception as error:
             response.result.Clear()
             engine.failures.record(error, self._log, run_id=run_id(context)).write(response.result.error)

@@ -12,12 +12,12 @@ from zlib import crc32
 
 from google.protobuf.message import DecodeError
 
-from env_service.engine import Engine
+from env_service.engine import Engine, replay_checked
 from env_service.openenv import messages
 from env_service.openenv.messages import Opening, Openings
 from qagym import limits
 from qagym.errors import InvalidInput, Mismatch, TooLarge, Unavailable, shown
-from qagym.tasks import Episode, Task, problem_digest
+from qagym.tasks import Episode, Task
 from qagym.v1.env_pb2 import Reset
 from qagym.v1.episode_pb2 import Action
 
@@ -52,9 +52,9 @@ class Stateless:
         return messages.NO_STATE if token is None else messages.state(*self._resume(token))
 
     def _begin(self, opening: Opening) -> tuple[Episode, str]:
-        episode = self._engine.rebuild(opening.start)
+        episode, digest = self._engine.rebuild(opening.start)
         episode.trajectory.label = opening.episode_id[: limits.LABEL_CHARS]
-        return episode, problem_digest(episode.trajectory.problem)
+        return episode, digest
 
     def _resume(self, token: object) -> tuple[Opening, Episode, str]:
         opening, past = _read(token)
@@ -66,7 +66,7 @@ class Stateless:
             )
         if any(action.HasField("custom") and not _is_own(episode.task, action) for action in past.actions):
             raise InvalidInput(f"episode_token holds an action that is not one of {episode.task.name}'s")
-        episode.replay(past.actions)
+        replay_checked(episode, past.actions)
         return opening, episode, digest
 
 
