@@ -3,11 +3,16 @@ BIN := .venv/bin
 MODEL_TESTS := tests/agent_runner/test_served_models.py tests/agent_runner/test_real_models.py tests/test_trl_trainer.py
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
+# Peers that cannot share .venv. Each has .venvs/NAME and locks/NAME.txt, with the extra NAME or those of EXTRAS_NAME.
+VENVS := mcp harnesses
+EXTRAS_harnesses := inspect verifiers skyrl
+extras = $(addprefix --extra ,$(or $(EXTRAS_$(1)),$(1)))
+
 # The tests start hundreds of processes, each of which would otherwise compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help run test lint proto bench lock space test-release test-docker chaos slow
+.PHONY: help run test peers lint proto bench lock space test-release test-docker chaos slow
 
 help: ## list these targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | awk -F':.*## ' '{ printf "%-13s%s\n", $$1, $$2 }'
@@ -17,6 +22,8 @@ run: .venv/base ## set up, then play and grade the six default tasks with the ba
 
 test: .venv/dev ## set up, then test; what needs public data, a browser or a peer skips without it
 	$(BIN)/pytest --quiet -rs --numprocesses 2
+
+peers: .venv/peers $(VENVS:%=.venvs/%/ready) ## install the real peers, so that their tests no longer skip
 
 lint: .venv/dev ## check style, types, import rules, the contract, and that generated code is fresh
 	$(BIN)/ruff check
@@ -36,6 +43,8 @@ bench: .venv/peers ## race against OpenEnv and bm25s, and write benchmarks/resul
 lock: .venv/dev ## pin dependencies again, after a change to pyproject.toml
 	$(COMPILE) --extra dev --extra hub --group peers --output-file locks/dev.txt >/dev/null
 	$(COMPILE) --constraint locks/dev.txt --output-file locks/base.txt >/dev/null
+	$(COMPILE) $(call extras,mcp) --constraint locks/base.txt --output-file locks/mcp.txt >/dev/null
+	$(COMPILE) $(call extras,harnesses) --output-file locks/harnesses.txt >/dev/null  # verifiers wants an older openai
 
 space: .venv/base ## stage a folder for Hugging Face Spaces in build/space
 	PATH=$(CURDIR)/$(BIN):$$PATH scripts/stage-space
@@ -67,6 +76,11 @@ $(BIN)/pip:
 
 .venv/peers: .venv/dev
 	$(BIN)/uv pip install --quiet --python .venv --constraint locks/dev.txt --group peers
+	@touch $@
+
+.venvs/%/ready: pyproject.toml locks/%.txt | .venv/dev
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --constraint locks/$*.txt --editable . --requirement pyproject.toml $(call extras,$*)
 	@touch $@
 
 # conda-forge's torch is built for the CPU, and is a tenth the size of the default one.

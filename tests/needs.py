@@ -33,6 +33,13 @@ def program(name):
     return path
 
 
+def venv(name):
+    """The Python of .venvs/NAME, which has qagym and peers that cannot share this environment."""
+    if not (ROOT / ".venvs" / name / "ready").exists():
+        lacking(f"needs .venvs/{name}; run make peers")
+    return ROOT / ".venvs" / name / "bin" / "python"
+
+
 def commit(name):
     """The files of a commit in this checkout's history, as a tar archive."""
     done = subprocess.run([program("git"), "-C", ROOT, "archive", name], capture_output=True)
