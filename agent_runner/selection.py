@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agent_runner.runs.manifest import WARNINGS, Manifest
+from agent_runner.runs.manifest import DIVIDED, WARNINGS, Manifest
 from agent_runner.terminal import counted, say
 from qagym.datasets import Source
-from qagym.datasets.sources.source import HUB
+from qagym.datasets.sources.source import HOLDOUT, HUB
 from qagym.errors import InvalidInput, UnknownDataset, listed, shown
 from qagym.tasks import DEFAULT_TASKS, Task, get_task
-from qagym.tasks.listing import offered, uses
+from qagym.tasks.listing import is_divided, offered, uses
 from qagym.tasks.registry import presentation_of
 from qagym.tasks.settings import check_for_dataset, values
 from qagym.tasks.start import PARTIAL, SPLITS, make_start
 from qagym.v1.env_pb2 import DatasetInfo, ListTasksResponse
-from qagym.v1.episode_pb2 import Start
+from qagym.v1.episode_pb2 import SPLIT_TEST, Start
 
 GENERATED_EPISODES = 20
 _UNFAIR = "which may not be like the rest. For a score that stands for the whole, use --sample instead."
@@ -58,9 +58,10 @@ class Selection:
             return None
         source = Source.parse(self.dataset)
         usual = "validation" if source.location in HUB else None  # any other repository may lack that split
+        hubs = None if HOLDOUT in source.settings and self.split in SPLITS else self.split  # else it names a side
         return replace(
             source,
-            split=(self.split or source.split or usual) if source.on_hub else source.split,
+            split=(hubs or source.split or usual) if source.on_hub else source.split,
             config=self.config or source.config,
             max_questions=self.max_questions or source.max_questions,
         )
@@ -77,10 +78,14 @@ class Selection:
         """
         source, dataset = self.source, self._dataset(listing)
         usual = [task.name for task in listing.tasks if task.name in dataset.sizes] if dataset else DEFAULT_TASKS
+        divided = dataset is not None and is_divided(listing, dataset.name)
+        split = (source.split if source and source.on_hub and not divided else self.split) or "test"
+        split = "test" if divided and split not in SPLITS else split
+        side = SPLITS.get(split, SPLIT_TEST)
         tasks, sizes, lists, sampled = [], {}, {}, {}
         for name in dict.fromkeys(self.tasks or usual):
             version = (begun_with or {}).get(name) if self.rules_version is None else self.rules_version
-            task, count = offered(listing, name, version, dataset.name if dataset else "")
+            task, count = offered(listing, name, version, dataset.name if dataset else "", split=side)
             tasks.append(task)
             lists[name] = size = count or 0
             if self.max_questions and not self.own_env:
@@ -96,9 +101,11 @@ class Selection:
             "episodes": sizes,
             "dataset": dataset.name if dataset else None,
             "seed": self.seed,
-            "split": (source.split if source and source.on_hub else self.split) or "test",
+            "split": split,
             "partial": chosen_partial(self.partial, self.settings) or PARTIAL.default,
         }
+        if divided:
+            settings[DIVIDED] = True
         if sampled:
             settings["sampled_from"] = sampled
         for name in uses(listing, dataset.name) if dataset and not self.tasks else ():

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from qagym.datasets import digest
 from qagym.errors import Mismatch, UnknownDataset, listed, shown
 from qagym.tasks import Episode, Presentation, Task, all_tasks, get_task
-from qagym.tasks.data import Dataset
-from qagym.tasks.listing import task_infos, unfit, uses
+from qagym.tasks.data import Dataset, Divided, side_of
+from qagym.tasks.listing import can_use, task_infos, unfit, uses
 from qagym.tasks.registry import every_version, find_task, rules_versions, usual_tasks
 from qagym.v1.env_pb2 import DatasetInfo, ListTasksResponse, Warnings
 from qagym.v1.episode_pb2 import Start
@@ -53,9 +53,9 @@ class Catalog:
         dataset, info = found
         if wanted and wanted != info.digest:
             raise Mismatch(f"this replica's data set {info.name} has the digest {info.digest}, not {shown(wanted)}")
-        if not task.accepts(dataset):
+        if not can_use(task, dataset):
             raise unfit(task, info.name, uses(self.listing, info.name))
-        return dataset
+        return side_of(dataset, start.split)
 
 
 def _pinned(start: Start) -> Task:
@@ -69,10 +69,12 @@ def _pinned(start: Start) -> Task:
 
 
 def _dataset_info(name: str, dataset: Dataset, warnings: Sequence[str]) -> DatasetInfo:
-    sizes = {task.name: task.size(dataset) or 0 for task in usual_tasks(dataset)}
-    accepting = [task for task in all_tasks().values() if task.accepts(dataset)]
-    caveats = {task.name: caveat for task in accepting if (caveat := task.caveat(dataset))}
-    own = {task.name: Warnings(sentences=told) for task in accepting if (told := task.warnings(dataset)) is not None}
+    """Of a divided one, the sizes are the test side's, and the warnings are about the whole."""
+    whole = dataset.whole if isinstance(dataset, Divided) else dataset
+    sizes = {task.name: task.size(side_of(dataset)) or 0 for task in usual_tasks(whole) if can_use(task, dataset)}
+    accepting = [task for task in all_tasks().values() if can_use(task, dataset)]
+    caveats = {task.name: caveat for task in accepting if (caveat := task.caveat(whole))}
+    own = {task.name: Warnings(sentences=told) for task in accepting if (told := task.warnings(whole)) is not None}
     return DatasetInfo(
         name=name, digest=digest(dataset), sizes=sizes, warnings=warnings, caveats=caveats, task_warnings=own
     )

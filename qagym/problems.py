@@ -4,6 +4,7 @@ Nothing is opened until it is needed, so an environment that has only been made 
 """
 
 import threading
+import warnings
 import weakref
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -11,17 +12,22 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from qagym.access import Access
 from qagym.datasets import Source, load
+from qagym.datasets.holdout import undivided_warning
 from qagym.errors import InvalidInput, shown
 from qagym.tasks import Episode, Task, all_tasks, get_task, seeds, to_action
-from qagym.tasks.data import Dataset
-from qagym.tasks.listing import offered, unfit
+from qagym.tasks.data import Dataset, Divided, side_of
+from qagym.tasks.listing import can_use, is_divided, offered, unfit
 from qagym.tasks.start import PARTIAL, make_start, settled
-from qagym.v1.episode_pb2 import Action, Start
+from qagym.v1.episode_pb2 import SPLIT_TRAIN, Action, Start
 
 if TYPE_CHECKING:
     from qagym.client import SyncEnvClient, SyncEpisode
 
 AnyEpisode: TypeAlias = "Episode | SyncEpisode"
+
+
+class UndividedWarning(UserWarning):
+    """The train split of a data set that has no `?holdout=` is its test split too."""
 
 
 class Problems:
@@ -59,9 +65,9 @@ class Problems:
         self._cap = max_problems
         self._place: _Here | _Service
         if address is None:
-            self._place = _Here(self.task, dataset)
+            self._place = _Here(self.task, dataset, shared.split)
         else:
-            self._place = _Service(self.task, str(dataset or ""), address, access, patience)
+            self._place = _Service(self.task, str(dataset or ""), shared.split, address, access, patience)
 
     @property
     def size(self) -> int | None:
@@ -92,14 +98,17 @@ class Problems:
 
 
 class _Here:
-    def __init__(self, task: Task, source: Source | str | PathLike[str] | None) -> None:
+    def __init__(self, task: Task, source: Source | str | PathLike[str] | None, split: int) -> None:
         self._task = task
         self._dataset: Dataset | None = None
         if source is not None:
-            self._dataset = dataset = load(checked_source(source))
-            if not task.accepts(dataset):
-                able = [name for name, other in all_tasks().items() if other.accepts(dataset)]
+            dataset = load(parsed := checked_source(source))
+            if not can_use(task, dataset):
+                able = [name for name, other in all_tasks().items() if can_use(other, dataset)]
                 raise unfit(task, source, able)
+            self._dataset = side_of(dataset, split)
+            if not isinstance(dataset, Divided):
+                _warn_of_training(parsed.name, split)
 
     def size(self) -> int | None:
         return self._task.size(self._dataset)
@@ -115,11 +124,14 @@ class _Here:
 
 
 class _Service:
-    def __init__(self, task: Task, dataset: str, address: str, access: Access | None, patience: float) -> None:
+    def __init__(
+        self, task: Task, dataset: str, split: int, address: str, access: Access | None, patience: float
+    ) -> None:
         if not isinstance(address, str):
             raise InvalidInput(f"address is {shown(address)}; give HOST:PORT, such as 127.0.0.1:50051")
         self._task = task
         self._dataset = dataset
+        self._split = split
         self._address = address
         self._access = access
         self._patience = patience
@@ -154,7 +166,10 @@ class _Service:
             client = SyncEnvClient(self._address, access=self._access, patience=self._patience)
             try:
                 task, service = self._task, f"the env service at {self._address}"
-                _, self._size = offered(client.list_tasks(), task.name, task.rules_version, self._dataset, service)
+                listing = client.list_tasks()
+                _, self._size = offered(listing, task.name, task.rules_version, self._dataset, service, self._split)
+                if self._dataset and not is_divided(listing, self._dataset):
+                    _warn_of_training(self._dataset, self._split)
             except BaseException:
                 client.close()
                 raise
@@ -162,6 +177,11 @@ class _Service:
             self._closer = weakref.finalize(self, _close_soon, client)
             self._closer.atexit = False
         return self._client
+
+
+def _warn_of_training(name: str, split: int) -> None:
+    if split == SPLIT_TRAIN and (warning := undivided_warning(name)):
+        warnings.warn(warning, UndividedWarning, stacklevel=4)
 
 
 def checked_source(source: object) -> Source:

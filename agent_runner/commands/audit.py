@@ -14,7 +14,7 @@ from agent_runner.commands.options import json_option, rules_options
 from agent_runner.exits import Exit
 from agent_runner.selection import chosen_partial, dealt
 from agent_runner.terminal import claim_stdout, counted, harmless, print_json, print_table, say
-from qagym.datasets import load
+from qagym.datasets import Source, load
 from qagym.errors import InvalidInput, listed
 from qagym.serving.logs import configure_logs
 from qagym.serving.options import option
@@ -57,6 +57,7 @@ def command(
     json_out = claim_stdout() if as_json else None
     configure_logs("warning")
     named = [get_task(name) for name in dict.fromkeys(names)]
+    source = None if source is None else str(Source.parse(source).undivided)  # a flaw on either side matters
     dataset = None if source is None else load(source, warn=say)
     tasks = [get_task(task.name, rules_version) for task in _tasks(named, dataset)]
     own, partial = dealt(tasks, settings), chosen_partial(partial, settings)

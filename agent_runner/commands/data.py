@@ -14,7 +14,8 @@ from qagym.datasets.loader import load_with_notes
 from qagym.errors import listed
 from qagym.serving.options import option
 from qagym.tasks import Episode, Task, all_tasks
-from qagym.tasks.data import Dataset, QuestionSet
+from qagym.tasks.data import Dataset, Divided, QuestionSet
+from qagym.tasks.listing import can_use
 from qagym.tasks.start import make_start
 
 _VALUE_CHARS = 300
@@ -31,15 +32,16 @@ def command(source: str, items: int, as_json: bool) -> None:
     SOURCE is whatever --dataset takes: a path, a hub name or hf:OWNER/NAME, with any settings after a ?.
     """
     parsed = Source.parse(source)
-    kind, dataset, notes = load_with_notes(parsed)
+    kind, loaded, notes = load_with_notes(parsed)
+    dataset = loaded.whole if isinstance(loaded, Divided) else loaded
     counts, first = kind.describe(dataset, items)
-    tasks = [task for task in all_tasks().values() if task.accepts(dataset)]
+    tasks = [task for task in all_tasks().values() if can_use(task, loaded)]
     facts = {
         "source": str(parsed),
         "kind": kind.name,
         "layout": notes.layout or None,
         "part": notes.part or None,
-        "digest": dataset.digest(),
+        "digest": loaded.digest(),
         "columns": notes.columns,
         "counts": counts,
         "corpus": describe_corpus(dataset, items) if isinstance(dataset, QuestionSet) else None,
@@ -47,6 +49,8 @@ def command(source: str, items: int, as_json: bool) -> None:
         "warnings": [*notes.sentences(), *_further_warnings(dataset, tasks, notes.sentences())],
         "items": first or (_observations(tasks[0], dataset, items) if tasks else []),
     }
+    if isinstance(loaded, Divided):
+        facts["holdout"] = {t.name: {"train": t.size(loaded.train), "test": t.size(loaded.test)} for t in tasks}
     if as_json:
         print_json(facts, sys.stdout)
     else:
@@ -75,6 +79,7 @@ def _lines(facts: dict[str, Any]) -> list[str]:
         "Data set": top,
         "Columns": {part: ", ".join(names) for part, names in facts["columns"].items()},
         "Counts": {name: f"{count:,}" for name, count in facts["counts"].items()},
+        "Holdout": {name: "{train} train, {test} test".format_map(n) for name, n in facts.get("holdout", {}).items()},
         "Corpus": _corpus_rows(facts["corpus"]) if facts["corpus"] else {},
     }
     lines = [line for title, section in sections.items() if section for line in _section(title, section)]

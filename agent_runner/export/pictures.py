@@ -15,7 +15,8 @@ from qagym.chat.pictures import jpeg, picture_in
 from qagym.datasets import Source, load
 from qagym.errors import DatasetError, InvalidInput
 from qagym.tasks import get_task
-from qagym.tasks.data import Dataset
+from qagym.tasks.data import Dataset, side_of
+from qagym.tasks.start import SPLITS
 from qagym.tasks.task import Files
 from qagym.v1.episode_pb2 import Problem
 
@@ -23,6 +24,7 @@ from qagym.v1.episode_pb2 import Problem
 class Pictures:
     def __init__(self, settings: Mapping[str, Any], source: str | None, folder: Path | None) -> None:
         self._played = settings.get("dataset")
+        self._split = SPLITS["train" if settings.get("split") == "train" else "test"]
         self._source = source
         self._folder = folder
         self._written: set[Path] = set()
@@ -68,4 +70,4 @@ class Pictures:
                 f"these chats show photos of the data set {self._played}, and a run keeps only their hashes; "
                 "say where the data set is with --dataset, as for the run"
             )
-        return load(Source.parse(self._source))
+        return side_of(load(Source.parse(self._source)), self._split)

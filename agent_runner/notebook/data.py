@@ -23,7 +23,7 @@ def as_source(dataset: object, read_with: Mapping[str, object]) -> Iterator[str]
     with TemporaryDirectory(prefix="qagym-") as folder:
 
         def placed(name: str, value: object) -> object:
-            return value if isinstance(value, str | int | PathLike) else _written(Path(folder), name, value)
+            return value if isinstance(value, str | int | float | PathLike) else _written(Path(folder), name, value)
 
         place = str(dataset) if isinstance(dataset, Source) else placed("data", dataset)
         if not isinstance(place, str | PathLike):

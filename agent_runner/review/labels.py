@@ -10,7 +10,7 @@ from qagym.datasets.boxes.formats import YAML
 from qagym.datasets.corrections.output import check_apart
 from qagym.datasets.kinds import has_suffix
 from qagym.datasets.loader import load_with_notes
-from qagym.datasets.sources.source import local_path
+from qagym.datasets.sources.source import HOLDOUT, local_path
 from qagym.errors import InvalidInput
 from qagym.tasks import Presentation, all_tasks
 from qagym.tasks.album import Album, LabelledPhoto
@@ -37,6 +37,8 @@ class Labels(NamedTuple):
 def load_labels(source: Source) -> Labels:
     if "reference" in source.settings:
         raise InvalidInput(f"{source} has a reference, by which `qagym run` measures a reviewer; leave it out")
+    if HOLDOUT in source.settings:
+        raise InvalidInput(f"{source} has a holdout, but a review is of all the labels; leave it out")
     dataset = None if source.on_hub else load_with_notes(source).dataset
     if not isinstance(dataset, SceneSet):
         raise InvalidInput(f"{source.location} holds no labelled boxes; give COCO, YOLO, VOC, CVAT or Label Studio's")

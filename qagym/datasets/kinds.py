@@ -13,12 +13,13 @@ from typing import Any, Protocol
 
 from qagym.datasets.faults import Fault
 from qagym.datasets.formats.file import File
+from qagym.datasets.holdout import Holdout
 from qagym.datasets.notes import Notes
 from qagym.datasets.sources.source import Source
 from qagym.tasks.data import Dataset
 from qagym.tasks.registry import registered
 
-__all__ = ["Fault", "File", "Kind", "Reading"]
+__all__ = ["Fault", "File", "Holdout", "Kind", "Reading"]
 
 _PARTS = ("name", "suffixes", "settings", "sources", "claims", "read", "describe")
 
@@ -57,6 +58,10 @@ class Kind(Protocol):
 
     def read(self, reading: Reading) -> Dataset:
         """Raises `Fault` for bad input, and counts what it skips or changes in `reading.notes`."""
+
+    def divide(self, dataset: Any, holdout: Holdout) -> tuple[Dataset, Dataset] | None:
+        """For `?holdout=`: the data set to train on and the one to test on, as `holdout.sides` deals its items."""
+        return None
 
     def describe(self, dataset: Any, items: int) -> tuple[dict[str, int], list[dict[str, Any]]]:
         """For `qagym data`: counts by name, and the first `items` items. Without them, it shows first observations."""

@@ -42,6 +42,18 @@ class Pool:
     def corpus(self) -> Corpus | None:
         return _Later(self._indexed) if any(question.context.strip() for question in self.questions) else None
 
+    def corpus_of(self, positions: Sequence[int]) -> Corpus | None:
+        """The passages of these questions alone."""
+        if not any(self.questions[position].context.strip() for position in positions):
+            return None
+        return _Later(lambda: self.index(_distinct(found for at in positions for found, _ in self.passages_of(at))))
+
+    def passages_of(self, position: int) -> list[tuple[Passage, bool]]:
+        """A question's own, and those that it names in others' contexts, each with whether it is supporting."""
+        own = self._own(position)
+        named = (self._named(name, position, own) for name in self.names.get(position, ()))
+        return [*own, *((passage, True) for passage in named if passage)]
+
     @cached_property
     def searchable(self) -> Sequence[int]:
         first = self.questions[0].context if self.questions else None
@@ -54,23 +66,23 @@ class Pool:
         question, own = self.questions[position], self._own(position)
         ids = [passage.id for passage, supporting in own if supporting]
         for name in self.names.get(position, ()):
-            found = [passage for passage, _ in own if passage.title == name] or self._by_title.get(name)
-            if not found:
+            if not (found := self._named(name, position, own)):
                 raise DatasetError(
                     f"question {shown(question.source_id)} rests on the passage {shown(name)}, which no question's "
                     "context holds; add it, or give a corpus that has it with ?corpus=PATH"
                 )
-            ids.append(fittest(found, question).id)
+            ids.append(found.id)
         return tuple(dict.fromkeys(ids)) or None
 
     @cached_property
     def passages(self) -> list[Passage]:
-        found: dict[str, Passage] = {}
-        for position, question in enumerate(self.questions):
-            if not position or question.context != self.questions[position - 1].context:
-                for passage, _ in self._own(position):
-                    found[passage.id] = max(passage, found.get(passage.id, passage))
-        return list(found.values())
+        questions = self.questions
+        firsts = (at for at, each in enumerate(questions) if not at or each.context != questions[at - 1].context)
+        return _distinct(passage for position in firsts for passage, _ in self._own(position))
+
+    def _named(self, name: str, position: int, own: list[tuple[Passage, bool]]) -> Passage | None:
+        found = [passage for passage, _ in own if passage.title == name] or self._by_title.get(name)
+        return fittest(found, self.questions[position]) if found else None
 
     @cached_property
     def _by_title(self) -> Mapping[str, list[Passage]]:
@@ -99,6 +111,13 @@ class Pool:
         tags = self.tags[position] if self.tags else {}
         title = next((value for name, value in tags.items() if name.lower() == "title"), "")
         return title if " " in title else title.replace("_", " ")  # SQuAD's are the ends of addresses
+
+
+def _distinct(passages: Iterable[Passage]) -> list[Passage]:
+    found: dict[str, Passage] = {}
+    for passage in passages:
+        found[passage.id] = max(passage, found.get(passage.id, passage))
+    return list(found.values())
 
 
 def _parts(context: str, packed: bytes) -> Iterable[tuple[str, str, bool]]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias, runtime_check
 
 from qagym.tasks.corpus import Corpus, Library
 from qagym.v1 import text_qa_pb2
+from qagym.v1.episode_pb2 import SPLIT_TEST, SPLIT_TRAIN
 
 if TYPE_CHECKING:
     from qagym.tasks.album import Album
@@ -26,6 +27,24 @@ class Dataset(Protocol):
 
     def digest(self) -> str:
         """A hash of all that problems are made from, with no trace of the file's name, format or encoding."""
+
+
+@dataclass(frozen=True)
+class Divided:
+    """A data set with a holdout. A start's split chooses a side, and a task sees only that."""
+
+    whole: Dataset
+    train: Dataset
+    test: Dataset
+
+    def digest(self) -> str:
+        return hashlib.sha256(f"divided {self.train.digest()} {self.test.digest()}".encode()).hexdigest()[:32]
+
+
+def side_of(dataset: Dataset, split: int = SPLIT_TEST) -> Dataset:
+    if type(dataset) is not Divided:
+        return dataset
+    return dataset.train if split == SPLIT_TRAIN else dataset.test
 
 
 class Question(NamedTuple):

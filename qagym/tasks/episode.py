@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from qagym import limits
 from qagym.errors import Ended, Internal, InvalidAction, InvalidInput, TooLarge, shown
 from qagym.tasks.actions import checked_size, unparsed
-from qagym.tasks.data import Dataset
+from qagym.tasks.data import Dataset, side_of
 from qagym.tasks.images import Viewer, shows_pictures
 from qagym.tasks.registry import find_task, get_task
 from qagym.tasks.start import settled
@@ -60,6 +60,7 @@ class Episode:
         problem.task = task.name
         problem.rules_version = task.rules_version
         problem.max_steps = task.max_steps
+        dataset = None if dataset is None else side_of(dataset, start.split)
         state = task.pose_and_begin(settled(task, start), dataset, problem)
         return cls(task, trajectory, state, task.resource(problem, dataset) if task.has_resource else None)
 

@@ -1,14 +1,18 @@
 """The tasks as ListTasks describes them: made from those that are installed, and read by a client."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from qagym.errors import InvalidInput, UnknownDataset, UnknownTask, UnknownVersion, listed, shown
-from qagym.tasks.data import Dataset
+from qagym.tasks.data import Dataset, Divided, side_of
 from qagym.tasks.registry import all_tasks, get_task, rules_versions
 from qagym.tasks.settings import described
 from qagym.tasks.task import Task
 from qagym.v1.env_pb2 import ListTasksResponse, RulesInfo, TaskInfo
+from qagym.v1.episode_pb2 import SPLIT_TEST, SPLIT_TRAIN
+
+# After a divided data set's name in `dataset_sizes`, for its train side. No data set's own name has a question mark.
+_TRAIN_SIDE = "?split=train"
 
 
 def task_infos(datasets: Mapping[str, Dataset]) -> list[TaskInfo]:
@@ -30,9 +34,26 @@ def _rules_info(task: Task, datasets: Mapping[str, Dataset]) -> RulesInfo:
         rules_version=task.rules_version,
         max_steps=task.max_steps,
         size=task.size(None),
-        dataset_sizes={name: task.size(dataset) or 0 for name, dataset in datasets.items() if task.accepts(dataset)},
+        dataset_sizes=dict(_sizes(task, datasets)),
         settings=[setting.info() for setting in task.setting_types],
     )
+
+
+def _sizes(task: Task, datasets: Mapping[str, Dataset]) -> Iterator[tuple[str, int]]:
+    for name, dataset in datasets.items():
+        if can_use(task, dataset):
+            yield name, task.size(side_of(dataset)) or 0
+            if isinstance(dataset, Divided):
+                yield name + _TRAIN_SIDE, task.size(dataset.train) or 0
+
+
+def can_use(task: Task, dataset: Dataset) -> bool:
+    """Of a divided one, it must accept both sides."""
+    return task.accepts(side_of(dataset)) and task.accepts(side_of(dataset, SPLIT_TRAIN))
+
+
+def is_divided(listing: ListTasksResponse, dataset: str) -> bool:
+    return any(dataset + _TRAIN_SIDE in rules.dataset_sizes for info in listing.tasks for rules in info.versions)
 
 
 def task_facts(info: TaskInfo) -> dict[str, Any]:
@@ -57,7 +78,12 @@ def unfit(task: Task, dataset: object, able: Iterable[str]) -> InvalidInput:
 
 
 def offered(
-    listing: ListTasksResponse, name: str, rules_version: int | None, dataset: str, service: str = "the env service"
+    listing: ListTasksResponse,
+    name: str,
+    rules_version: int | None,
+    dataset: str,
+    service: str = "the env service",
+    split: int = SPLIT_TEST,
 ) -> tuple[Task, int | None]:
     """The rules to play at a service, and how many problems they have there: None if there is no limit.
 
@@ -80,11 +106,12 @@ def offered(
     if not dataset:
         return here[wanted], _size(there[wanted])
     if dataset in sizes:
-        return here[wanted], sizes[dataset]
+        return here[wanted], sizes.get(dataset + _TRAIN_SIDE * (split == SPLIT_TRAIN), sizes[dataset])
     if any(other.name == dataset for other in listing.datasets):
         raise unfit(here[wanted], dataset, uses(listing, dataset))
+    names = sorted(one for one in sizes if not one.endswith(_TRAIN_SIDE))
     raise UnknownDataset(
-        f"{service} has no data set {shown(dataset)} for {name}; it has {listed(sorted(sizes))} "
+        f"{service} has no data set {shown(dataset)} for {name}; it has {listed(names)} "
         "(add one with qagym-env --dataset NAME=PATH)"
     )
 

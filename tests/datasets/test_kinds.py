@@ -70,6 +70,24 @@ def test_it_is_played_graded_and_audited(tmp_path):
     assert "listed_words" in qagym("audit", "--dataset", "short.words", **settings).stdout
 
 
+def test_it_is_divided_by_its_own_reader_or_refused(tmp_path):
+    variables = installed(tmp_path)
+    code = """
+from lists import KIND
+from qagym.datasets.kinds import Kind
+from qagym.problems import Problems
+for split in ("train", "test"):
+    problems = Problems("listed_words", dataset="short.words?holdout=0.5", split=split)
+    print(*(problems.open(index=n).close().problem.source_id for n in range(problems.size)))
+type(KIND).divide = Kind.divide
+try: Problems("listed_words", dataset="short.words?holdout=0.5")
+except ValueError as error: print(error)
+"""
+    train, test, refusal = python("-c", code, cwd=tmp_path, variables=variables).stdout.splitlines()
+    assert train and test and sorted(f"{train} {test}".split()) == sorted(WORDS)
+    assert "word lists, whose reader has no divide()" in refusal
+
+
 def test_a_served_folder_offers_it_beside_the_built_in_kinds(tmp_path):
     variables = installed(tmp_path)
     (data := tmp_path / "data").mkdir()

@@ -57,7 +57,7 @@ def _from_results(entries: Iterator[tuple[Any, Place]], labels: Labels, notes: N
     for entry, place in entries:
         fields = fields_of(entry, place)
         if "filename" in fields:
-            image = named.get(_stem(image_id := text_of(fields["filename"], "file_name", place)))
+            image = named.get(stem(image_id := text_of(fields["filename"], "file_name", place)))
         else:
             image_id = id_of(fields, "image_id", place)
             image = (photos.get(image_id) if classes else None) or named.get(image_id.casefold())
@@ -86,7 +86,7 @@ def _by_name(found: Labels, labels: Labels, notes: Notes) -> list[Image]:
     """The detector's photos under the data set's ids. Where names repeat, the folders must agree too."""
     ours, images = _by_stem(labels), []
     for image in found.images:
-        fitting = ours.get(_stem(image.file_name), [])
+        fitting = ours.get(stem(image.file_name), [])
         fitting = fitting if len(fitting) == 1 else [one for one in fitting if one.file_name == image.file_name]
         if len(fitting) == 1:
             images.append(image._replace(source_id=fitting[0].source_id))
@@ -98,11 +98,11 @@ def _by_name(found: Labels, labels: Labels, notes: Notes) -> list[Image]:
 def _by_stem(labels: Labels) -> dict[str, list[Image]]:
     images = defaultdict(list)
     for image in labels.images:
-        images[_stem(image.file_name)].append(image)
+        images[stem(image.file_name)].append(image)
     return images
 
 
-def _stem(file_name: str) -> str:
+def stem(file_name: str) -> str:
     name = file_name.replace("\\", "/").rpartition("/")[2].casefold()
     return name.rpartition(".")[0] or name
 

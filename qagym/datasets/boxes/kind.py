@@ -6,6 +6,7 @@ from typing import Any
 
 from qagym.datasets.boxes import formats
 from qagym.datasets.corpora.files import holds_pair
+from qagym.datasets.holdout import Holdout
 from qagym.datasets.kinds import Kind, Reading, has_suffix
 from qagym.datasets.sources.source import Source
 from qagym.datasets.sources.splits import splits_in
@@ -42,6 +43,11 @@ class BoxKind(Kind):
         from qagym.datasets.boxes.reader import read_labels
 
         return scenes_with_album(reading, read_labels(reading))
+
+    def divide(self, dataset: SceneSet, holdout: Holdout) -> tuple[SceneSet, SceneSet]:
+        from qagym.datasets.boxes.dividing import divide_scenes
+
+        return divide_scenes(dataset, holdout)
 
     def describe(self, dataset: SceneSet, items: int) -> tuple[dict[str, int], list[dict[str, Any]]]:
         labels = [found.class_label for scene in dataset.scenes for found in scene.objects]

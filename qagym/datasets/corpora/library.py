@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from qagym.datasets.corpora.reader import read_corpus
@@ -13,6 +13,7 @@ from qagym.datasets.notes import Notes
 from qagym.datasets.sources.source import local_path
 from qagym.errors import shown
 from qagym.search.ids import id_of
+from qagym.search.pool import Pool
 from qagym.search.stored import Stored
 from qagym.search.support import fittest, searchable
 from qagym.tasks.data import Question
@@ -22,11 +23,11 @@ _SPELT_OUT = "answers that are the word unanswerable, taken as ordinary; to allo
 _SEVERAL = "supporting names that cover several passages, of which the one that best fits the question is taken"
 
 
-def own_library(reading: Reading, questions: Sequence[Question], names: Mapping[int, tuple[str, ...]]) -> "OwnLibrary":
+def own_library(reading: Reading, pool: Pool) -> "OwnLibrary":
     file = reading.file.path if reading.file else None
     path = local_path(reading.source.settings["corpus"], file.parent if file else None)
     corpus = read_corpus(path, file, reading.notes)
-    library = OwnLibrary(path, corpus, questions, {at: _split(given, corpus) for at, given in names.items()})
+    library = OwnLibrary(path, corpus, pool, {at: _split(given, corpus) for at, given in pool.names.items()})
     library.check(reading.notes)
     return library
 
@@ -51,17 +52,16 @@ def _split(names: tuple[str, ...], corpus: Stored) -> tuple[str, ...]:
 
 
 class OwnLibrary:
-    """`names` are those of each question's supporting passages, by its position."""
+    """`names` are those of each question's supporting passages, by its position. `pool` has the contexts."""
 
     own = True
 
-    def __init__(
-        self, path: Path, corpus: Stored, questions: Sequence[Question], names: Mapping[int, tuple[str, ...]]
-    ) -> None:
+    def __init__(self, path: Path, corpus: Stored, pool: Pool, names: Mapping[int, tuple[str, ...]]) -> None:
         self.path = path
         self.corpus = corpus
-        self.searchable = searchable(questions)
-        self._questions = questions
+        self.searchable = searchable(pool.questions)
+        self.pool = pool
+        self._questions = pool.questions
         self.names = names
         self._found: dict[int, tuple[str, ...]] = {}
 

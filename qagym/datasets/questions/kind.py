@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from qagym.datasets.corpora.files import holds_pair
+from qagym.datasets.holdout import Holdout
 from qagym.datasets.kinds import Kind, Reading, has_suffix
 from qagym.datasets.sources.source import Source
 from qagym.datasets.sources.splits import splits_in
@@ -52,6 +53,11 @@ class QuestionKind(Kind):
         from qagym.datasets.questions.reader import read_questions
 
         return read_questions(reading)
+
+    def divide(self, dataset: QuestionSet, holdout: Holdout) -> tuple[QuestionSet, QuestionSet]:
+        from qagym.datasets.questions.dividing import divide_questions
+
+        return divide_questions(dataset, holdout)
 
     def describe(self, dataset: QuestionSet, items: int) -> tuple[dict[str, int], list[dict[str, Any]]]:
         questions = dataset.questions

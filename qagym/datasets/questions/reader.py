@@ -17,6 +17,7 @@ from qagym.datasets.sources.folder import sources_in
 from qagym.datasets.sources.hub import hub_shards
 from qagym.datasets.sources.splits import choose, splits_in, unbroken
 from qagym.errors import listed, shown
+from qagym.search.pool import Pool
 from qagym.tasks.data import SQUAD_V1, SQUAD_V2, TRIVIA_QA, QuestionSet
 
 _HUB_METRICS = {"squad": SQUAD_V1, "squad_v2": SQUAD_V2, "trivia_qa": TRIVIA_QA}
@@ -44,7 +45,8 @@ def read_questions(reading: Reading) -> QuestionSet:
         return dataset
     from qagym.datasets.corpora.library import own_library
 
-    return replace(dataset, library=own_library(reading, dataset.questions, questions.names))
+    assert isinstance(dataset.library, Pool)
+    return replace(dataset, library=own_library(reading, dataset.library))
 
 
 def _files(reading: Reading) -> Iterator[File]:

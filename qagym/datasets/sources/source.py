@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -15,6 +15,7 @@ HUB = {
     "trivia_qa": ("mandarjoshi/trivia_qa", "rc.wikipedia"),
 }
 ON_HUB = "hf:"  # before any other repository's name
+HOLDOUT = "holdout"  # a setting of every kind
 
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _SETTINGS = ("split", "config", "max_questions")
@@ -84,6 +85,10 @@ class Source:
         return {key: str(value) for key, value in values if value is not None} | dict(self.options)
 
     @property
+    def undivided(self) -> "Source":
+        return replace(self, options=tuple(option for option in self.options if option[0] != HOLDOUT))
+
+    @property
     def on_hub(self) -> bool:
         return self.location in HUB or self.location.startswith(ON_HUB)
 
@@ -107,7 +112,7 @@ class Source:
 def _all_settings() -> list[str]:
     from qagym.datasets.kinds import all_kinds
 
-    return list(dict.fromkeys([*_SETTINGS, *(key for kind in all_kinds() for key in kind.settings)]))
+    return list(dict.fromkeys([*_SETTINGS, HOLDOUT, *(key for kind in all_kinds() for key in kind.settings)]))
 
 
 def plain_name(text: str) -> str:
