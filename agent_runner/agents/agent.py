@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NotRequired, Protocol, TypedDict
 
 from agent_runner.agents.sight import Sees, Sight
+from agent_runner.runs.token_ids import TokenIds
 from qagym.client import RemoteEpisode
 from qagym.endpoint.faults import Misconfigured as Misconfigured
 from qagym.endpoint.faults import Outage as Outage
@@ -37,6 +38,7 @@ class Exchange(TypedDict):
     reasoning: NotRequired[str]
     reasoning_details: NotRequired[Any]  # OpenRouter's, as they came
     tools: NotRequired[list[dict[str, Any]]]  # on the first turn that offered them
+    token_ids: NotRequired[TokenIds]  # of the request that got the reply, under --token-ids
 
 
 @dataclass(frozen=True)

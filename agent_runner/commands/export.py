@@ -1,38 +1,46 @@
 """`qagym export`: a run as training data or CSV."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
 from agent_runner.commands import options
 from agent_runner.export.pictures import Pictures
-from agent_runner.export.rollouts import Rollouts
+from agent_runner.export.rollouts import Rollout, Rollouts
 from agent_runner.export.spreadsheet import write_csv
-from agent_runner.export.training import grpo_records, sft_records
+from agent_runner.export.ties import Ties
+from agent_runner.export.training import grpo_records, sft_records, token_records
 from agent_runner.runs import folder
 from agent_runner.runs.files import replacing, to_json, write_error
+from agent_runner.runs.manifest import DIVIDED
 from agent_runner.terminal import counted, say
+from qagym.datasets.holdout import undivided_warning
 from qagym.errors import InvalidInput
 from qagym.tasks.start import PARTIAL_RULES
+
+_UNITS = {"grpo": "group", "sft": "chat", "tokens": "line", "csv": "row"}
 
 
 # These flags read no variables: QAGYM_OUT and QAGYM_PARTIAL are set for `run`, and mean other things there.
 @click.command("export")
 @click.argument("stored", type=options.PATH, metavar="RUN")
-@click.option("--format", "kind", type=click.Choice(["grpo", "sft", "csv"]), help="grpo, unless --out ends in .csv.")
+@click.argument("others", nargs=-1, type=options.PATH, metavar="[RUN]...")
+@click.option("--format", "kind", type=click.Choice(list(_UNITS)), help="grpo, unless --out ends in .csv.")
 @click.option("--out", type=options.PATH, metavar="FILE", help="Else standard output.")
 @click.option(
-    "--partial", type=click.Choice(list(PARTIAL_RULES)), help="grpo, sft: text QA's rule. strict, whatever the run's."
+    "--partial", type=click.Choice(list(PARTIAL_RULES)), help="Not csv: text QA's rule. strict, whatever the run's."
 )
 @click.option(
     "--min-score", type=options.Number(0, 1), metavar="SCORE", help="sft: the least to keep. Else anything above 0."
 )
-@click.option("--dataset", metavar="PATH", help="grpo, sft: the run's data set, if the chats show its photos.")
-@click.option("--images", type=options.PATH, metavar="DIR", help="grpo, sft: where pictures go. Else beside --out.")
+@click.option("--drop-equal", is_flag=True, help="Not csv: leave out each problem whose rewards are all equal.")
+@click.option("--reasoning", is_flag=True, help="grpo, sft: keep the model's reasoning, as reasoning_content.")
+@click.option("--dataset", metavar="PATH", help="Not csv: the run's data set, if the chats show its photos.")
+@click.option("--images", type=options.PATH, metavar="DIR", help="Not csv: where pictures go. Else beside --out.")
 def command(
     stored: Path,
     kind: str | None,
@@ -41,32 +49,74 @@ def command(
     min_score: float | None,
     dataset: str | None = None,
     images: Path | None = None,
+    others: Sequence[Path] = (),
+    drop_equal: bool = False,
+    reasoning: bool = False,
 ) -> None:
-    """Write a run as grouped rollouts (grpo), the best chat for each problem (sft), or a row an episode (csv)."""
+    """Write runs as training data, or one run as a row an episode (csv).
+
+    Training data is grouped rollouts (grpo), the best chat for each problem (sft), or the model's own ids (tokens).
+    """
     kind = kind or ("csv" if out and out.suffix.lower() == ".csv" else "grpo")
-    if partial and kind == "csv":
-        raise InvalidInput("--partial is for grpo and sft; csv gives the scores as the run has them")
+    if kind == "csv":
+        for name, given in {"--partial": partial, "--drop-equal": drop_equal, "a second run": others}.items():
+            if given:
+                raise InvalidInput(f"{name} is for grpo, sft and tokens; csv gives one run's scores as it has them")
     if min_score is not None and kind != "sft":
         raise InvalidInput(f"--min-score is for --format sft, not {kind}")
-    with folder.read_run(stored) as run, _opened(out) as file:
-        if kind == "csv":
-            written = counted(write_csv(run.log, file), "row")
-        else:
-            if images is None and out and out.suffix:
-                images = out.with_name(f"{out.stem}-images")
-            rollouts = Rollouts(run.log, partial or "strict", Pictures(run.manifest["settings"], dataset, images))
-            count = 0
-            for record in (
-                grpo_records(rollouts.groups()) if kind == "grpo" else sft_records(rollouts.groups(), min_score)
-            ):
-                file.write(to_json(record) + "\n")
-                count += 1
-            for remark in rollouts.remarks():
-                say(remark)
-            written = counted(count, "group" if kind == "grpo" else "chat")
-        if unplayed := run.log.counts["unplayed"]:
-            say(f"{run.path} is unfinished: it lacks {unplayed:,} of its {counted(len(run.log.plan), 'episode')}.")
-    say(f"Wrote {written} to {out or 'standard output'}.")
+    if reasoning and kind == "csv":
+        raise InvalidInput("--reasoning is for training data; csv has no chats")
+    if images is None and out and out.suffix:
+        images = out.with_name(f"{out.stem}-images")
+    count, ties = 0, Ties(drop_equal)
+    with ExitStack() as stack:
+        runs = [stack.enter_context(folder.read_run(path)) for path in (stored, *others)]
+        for run in runs if kind == "tokens" else ():
+            _check_ids(run)
+        file = stack.enter_context(_opened(out))
+        for run in runs:
+            if kind == "csv":
+                count += write_csv(run.log, file)
+            else:
+                pictures = Pictures(run.manifest["settings"], dataset, images)
+                rollouts = Rollouts(run.log, partial or "strict", pictures, reasoning, tokens=kind == "tokens")
+                for record in _records(kind, ties.sift(rollouts.groups(), run.manifest), min_score):
+                    file.write(to_json(record) + "\n")
+                    count += 1
+                for remark in (*rollouts.remarks(), *_overlap(run)):
+                    say(f"{run.path}: {remark}" if others else remark)
+            if unplayed := run.log.counts["unplayed"]:
+                say(f"{run.path} is unfinished: it lacks {unplayed:,} of its {counted(len(run.log.plan), 'episode')}.")
+    if kind != "sft" or drop_equal:
+        ties.report()
+    say(f"Wrote {counted(count, _UNITS[kind])} to {out or 'standard output'}.")
+
+
+def _records(kind: str, groups: Iterable[list[Rollout]], min_score: float | None) -> Iterator[dict[str, Any]]:
+    if kind == "sft":
+        return sft_records(groups, min_score)
+    return token_records(groups) if kind == "tokens" else grpo_records(groups)
+
+
+def _check_ids(run: folder.Run) -> None:
+    match run.manifest["settings"]:
+        case {"agent_settings": {"token_ids": True}}:
+            return
+    raise InvalidInput(
+        f"{run.path} has no token ids, and tokenising its chats again might give others than the model saw; "
+        "play it with --agent llm --token-ids, or export it as grpo"
+    )
+
+
+def _overlap(run: folder.Run) -> Iterator[str]:
+    """A warning, if a model that is trained on the run may be tested on the same problems."""
+    settings = run.manifest["settings"]
+    name = settings.get("dataset")
+    if settings.get(DIVIDED):
+        if settings.get("split") != "train":
+            yield f"Warning: the run played the held-out side of {name}. For training data, run with --split train."
+    elif isinstance(name, str) and (warning := undivided_warning(name)):
+        yield f"Warning: {warning}"
 
 
 @contextmanager

@@ -6,15 +6,18 @@ gives an agent that had no chat the one that `--agent llm` would have had, if it
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
+from agent_runner.agents.agent import Exchange
 from agent_runner.export.pictures import Pictures
+from agent_runner.export.tokens import Stretch, stretches
 from agent_runner.runs.lines import Line
 from agent_runner.runs.log import EpisodeLog
 from agent_runner.terminal import counted, say
 from qagym.chat import Message, transcript
 from qagym.chat.pictures import text_only
+from qagym.chat.replies import read_message
 from qagym.errors import QagymError
 from qagym.proto_json import from_dict
 from qagym.tasks import get_task, grade
@@ -31,11 +34,24 @@ class Rollout:
     messages: list[Message]
     tools: list[Message]
     invalid_actions: int
-    images: Callable[[], list[str]] = list  # writes the files, so it is called only for a chat that is kept
+    # Of its chat, or of the part that is given. It writes the files, so it is called only for a chat that is kept.
+    images: Callable[..., list[str]] = list
+    stretches: list[Stretch] = field(default_factory=list)
 
 
 class Rollouts:
-    def __init__(self, log: EpisodeLog, partial: str, pictures: Pictures | None = None) -> None:
+    """With `reasoning`, replies keep theirs. With `tokens`, each rollout has its stretches of ids."""
+
+    def __init__(
+        self,
+        log: EpisodeLog,
+        partial: str,
+        pictures: Pictures | None = None,
+        reasoning: bool = False,
+        tokens: bool = False,
+    ) -> None:
+        self._reasoning = reasoning
+        self._tokens = tokens
         self._pictures = pictures or Pictures({}, None, None)
         self._log = log
         self._partial = partial
@@ -56,6 +72,8 @@ class Rollouts:
             yield f"Left out {counted(unscored, 'episode')} that failed or had no score yet."
         if self._counts["silent"]:
             yield f"Left out {counted(self._counts['silent'], 'episode')} in which the agent never acted."
+        if self._reasoning and not self._counts["reasoned"]:
+            yield "No reply in the run has any reasoning to keep."
         if self._pictures.remark:
             yield self._pictures.remark
         if self._counts["rescored"]:
@@ -73,6 +91,7 @@ class Rollouts:
             score = grade(trajectory)
             turns = line.get("turns") or []
             unspoken = [] if turns else transcript(trajectory, line.get("seen"))
+            ids = list(stretches(turns)) if self._tokens else []
         except QagymError as error:
             say(f"{self._log.where(position)}: {error}. The line is left out.")
             return None
@@ -81,16 +100,27 @@ class Rollouts:
             return None
         self._counts.update(rescored=rescored, changed=rescored and score.score != line["score"])
         invalid_actions = _invalid_actions(trajectory)
-        chat = unspoken or [message for turn in turns for message in turn["messages"]]
+        self._counts["reasoned"] += any("reasoning" in turn for turn in turns)
+        said = (_with_reasoning(turn) if self._reasoning else turn["messages"] for turn in turns)
+        chat = unspoken or [message for messages in said for message in messages]
         messages, images = (
             [_plain(text_only(message)) for message in chat],
-            partial(self._pictures.files, problem, chat),
+            partial(self._pictures.files, problem, chat=chat),
         )
         # A reply's later actions add only their outcomes, which teach nothing and which trainers refuse at the end.
         while messages and messages[-1].get("role") != "assistant":
             messages.pop()
         tools: list[Message] = next((turn["tools"] for turn in turns if "tools" in turn), [])
-        return Rollout(line, score, messages, tools, invalid_actions, images)
+        return Rollout(line, score, messages, tools, invalid_actions, images, ids)
+
+
+def _with_reasoning(turn: Exchange) -> list[Message]:
+    """As `reasoning_content`, which chat templates put in their own tags. So it is taken out of the text."""
+    if not (turn.get("reasoning") and turn["messages"]):
+        return turn["messages"]
+    *told, reply = turn["messages"]
+    aloud, _ = read_message({"content": reply.get("content")}, 0)
+    return [*told, reply | aloud | {"reasoning_content": turn["reasoning"]}]
 
 
 def _plain(message: Message) -> Message:

@@ -10,37 +10,31 @@ from agent_runner.terminal import counted, say
 
 def grpo_records(groups: Iterable[list[Rollout]]) -> Iterator[dict[str, Any]]:
     """One for each problem, with all its rollouts."""
-    alone = flat = total = 0
     for group in groups:
         gains = advantages(rollout.score.raw_score for rollout in group)
-        total += 1
-        alone += len(group) == 1
-        flat += len(group) > 1 and not any(gains)
         messages = group[0].messages
         opening = next((at for at, message in enumerate(messages) if message.get("role") == "assistant"), 0)
         rollouts = [
-            {
-                "index": rollout.line["index"],
-                "repeat": rollout.line["repeat"],
-                "score": rollout.score.score,
-                "raw_score": rollout.score.raw_score,
-                "reward": rollout.score.raw_score,
-                "advantage": gain,
-                "step_rewards": list(rollout.score.rewards),
-                "messages": rollout.messages,
-            }
+            {**_outcome(rollout, gain), "step_rewards": list(rollout.score.rewards), "messages": rollout.messages}
             for rollout, gain in zip(group, gains, strict=True)
         ]
         yield {**_problem(group[0]), "prompt": messages[:opening], "rollouts": rollouts}
-    if alone:
+
+
+def token_records(groups: Iterable[list[Rollout]]) -> Iterator[dict[str, Any]]:
+    """One for each stretch of each rollout. An episode's all have its reward and advantage."""
+    broken = 0
+    for group in groups:
+        for rollout, gain in zip(group, advantages(rollout.score.raw_score for rollout in group), strict=True):
+            broken += len(rollout.stretches) > 1
+            for part, stretch in enumerate(rollout.stretches):
+                place = {"part": part, "parts": len(rollout.stretches)}
+                images = {"images": files} if (files := rollout.images(chat=stretch.chat)) else {}
+                yield {**_names(rollout), **_outcome(rollout, gain), **place, **images, **stretch.fields()}
+    if broken:
         say(
-            f"In {alone:,} of {counted(total, 'group')} there is one rollout, so its advantage is 0. "
-            "A group needs several: run with --repeats."
-        )
-    if flat:
-        say(
-            f"In {flat:,} of {counted(total, 'group')} all rewards are equal, so all advantages are 0. "
-            "The agent did as well on every repeat: let it vary (--temperature, for a model), or use other problems."
+            f"Split {counted(broken, 'episode')} into several lines, where a prompt does not extend the turn before. "
+            "A chat template that drops earlier reasoning does that, as does a reply or a chat that was shortened."
         )
 
 
@@ -59,7 +53,22 @@ def sft_records(groups: Iterable[list[Rollout]], min_score: float | None) -> Ite
         say(f"Left out {counted(poor, 'problem')} whose best episode scored {mark}.")
 
 
-def _problem(rollout: Rollout) -> dict[str, Any]:
+def _outcome(rollout: Rollout, advantage: float) -> dict[str, Any]:
+    return {
+        "index": rollout.line["index"],
+        "repeat": rollout.line["repeat"],
+        "score": rollout.score.score,
+        "raw_score": rollout.score.raw_score,
+        "reward": rollout.score.raw_score,
+        "advantage": advantage,
+    }
+
+
+def _names(rollout: Rollout) -> dict[str, Any]:
     line = rollout.line
-    names = {"task": line["task"], "problem_digest": line["problem_digest"], "source_id": line.get("source_id") or ""}
-    return names | {name: value for name, value in (("tools", rollout.tools), ("images", rollout.images())) if value}
+    return {"task": line["task"], "problem_digest": line["problem_digest"], "source_id": line.get("source_id") or ""}
+
+
+def _problem(rollout: Rollout) -> dict[str, Any]:
+    further = (("tools", rollout.tools), ("images", rollout.images()))
+    return _names(rollout) | {name: value for name, value in further if value}

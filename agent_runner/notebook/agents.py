@@ -39,7 +39,7 @@ def _as_flag(key: str, value: object) -> Iterator[str]:
     flag = f"--{key.replace('_', '-')}"
     if key == "tools" and isinstance(value, bool):
         yield f"{flag}={'on' if value else 'off'}"
-    elif key == "show_rewards":
+    elif key in ("show_rewards", "token_ids"):
         yield from [flag] if value else []
     elif isinstance(value, Mapping):
         yield f"{flag}={json.dumps(dict(value), default=str)}"

@@ -6,6 +6,7 @@ The page knows no rules. Whether a step was valid, and what it changed, is found
 from collections.abc import Mapping
 from typing import Any
 
+from agent_runner.runs import token_ids
 from agent_runner.runs.lines import step_count
 from agent_runner.runs.photos import file_name
 from agent_runner.spending import total_tokens, usage
@@ -24,6 +25,8 @@ _COPIED = (
 
 def describe(line: Mapping[str, Any], miss: str | None) -> tuple[list[Any], dict[str, Any]]:
     detail = {name: line[name] for name in _COPIED if line.get(name) is not None}
+    if "turns" in detail:
+        detail["turns"] = [{name: turn[name] for name in turn if name != token_ids.FIELD} for turn in line["turns"]]
     row, invalid = Row(), 0
     try:
         if line.get("trajectory"):

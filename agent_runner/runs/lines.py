@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from agent_runner.agents.agent import Exchange
+from agent_runner.runs import token_ids
 from agent_runner.runs.files import to_json
 from agent_runner.runs.plan import Key
 from qagym.errors import InvalidInput, listed, shown
@@ -138,6 +139,7 @@ def is_exchange(turn: object) -> bool:
         and all(isinstance(turn.get(f"{kind}_tokens"), int | None) for kind in _TOKEN_KINDS)
         and _is_number(turn.get("cost", 0))
         and ("sent" not in turn or _is_sent(turn["sent"]))
+        and (token_ids.FIELD not in turn or token_ids.is_sound(turn[token_ids.FIELD]))
     )
 
 

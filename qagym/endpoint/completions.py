@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from qagym.chat.replies import Message, read_message, reasoning_fields, said_in
+from qagym.endpoint.tokens import Tokens, read_tokens
 from qagym.errors import clean_text
 
 CUT_OFF = ("length", "max_tokens", "model_length")  # finish reasons
@@ -20,6 +21,7 @@ class Reply:
     finish_reason: str = ""
     model: str = ""
     usage: dict[str, Any] = field(default_factory=dict)  # by the names that an `Exchange` has
+    tokens: Tokens | str = "the server sent an error in place of the reply"  # or why it has none
 
     @property
     def empty(self) -> bool:
@@ -67,6 +69,7 @@ def read_completion(body: Any, turn: int) -> Reply | None:
         finish_reason=finish_reason,
         model=_name(body.get("model")),
         usage=_usage(body.get("usage")),
+        tokens=read_tokens(body, choice),
     )
 
 

@@ -8,6 +8,7 @@ from qagym.chat.pictures import in_parts
 from qagym.chat.replies import Message, arguments_of
 from qagym.endpoint.refusals import LIMIT_FIELD
 from qagym.endpoint.settings import EndpointSettings, Sent
+from qagym.endpoint.tokens import ASKING
 
 TOOL_WORDS = re.compile(r"tool|function.?call")
 REASONING_WORDS = re.compile(r"reasoning.(content|details)|thought.signature")
@@ -20,7 +21,7 @@ class Dialect:
     def __init__(self, model: str, llm: EndpointSettings) -> None:
         sampling = {"temperature": llm.temperature, "top_p": llm.top_p}
         self._fields = {name: value for name, value in sampling.items() if value is not None}
-        self._fixed = {**llm.extra_body, "model": model, "stream": False}
+        self._fixed = {**llm.extra_body, **(ASKING if llm.token_ids else {}), "model": model, "stream": False}
         self.limit_is_fixed = any(name in llm.extra_body for name in _LIMIT_FIELDS)
         self._length_field = "max_completion_tokens" if "max_completion_tokens" in llm.extra_body else "max_tokens"
         self._highest_limit = 0  # of the requests that were answered

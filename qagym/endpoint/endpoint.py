@@ -21,6 +21,7 @@ from qagym.endpoint.refusals import NO_TOOLS, Cause, Refusal, from_response
 from qagym.endpoint.settings import EndpointSettings, Sent
 from qagym.endpoint.target import Target
 from qagym.endpoint.throttle import Throttle
+from qagym.endpoint.tokens import ASKING
 from qagym.errors import shown
 from qagym.serving.logs import get_logger
 
@@ -57,6 +58,7 @@ class Endpoint:
         self.dialect = Dialect(target.model, llm)
         self.cap = sys.maxsize  # the most tokens that a reply may have
         self._retries = llm.llm_retries
+        self._needs_ids = llm.token_ids
         self._connection = Connection(target, llm.llm_timeout)
         self._throttle = Throttle()
         self._log = get_logger()
@@ -124,6 +126,8 @@ class Endpoint:
             ran = reply.usage.get("completion_tokens") or reply.reasoning
             if failures < min(_EMPTY_RETRIES, self._retries) or not ran:
                 raise Refusal(Cause.BROKEN, "the reply was empty")
+        if self._needs_ids and isinstance(reply.tokens, str):
+            raise Refusal(Cause.NO_TOKEN_IDS, reply.tokens)
         self._has_answered = True
         self.dialect.answered(request)
         self._throttle.lift()
@@ -214,8 +218,10 @@ class Endpoint:
                 f"does not serve the model {shown(target.model)}; check {target.names.model}, "
                 "and the address, which usually ends in /v1"
             )
+        if self._needs_ids and not self._has_answered and _is_about_ids(refusal):
+            return "gives no token ids with log-probabilities; use a recent vLLM or SGLang, or leave out --token-ids"
         if refusal.cause is Cause.REQUEST and not self._has_answered:
-            return f"refused the request; check the model, {target.names.request}"
+            return f"refused the request; check the model, {'--token-ids, ' * self._needs_ids}{target.names.request}"
         return None
 
     def _report(self, refusal: Refusal, wait: float) -> None:
@@ -227,3 +233,8 @@ class Endpoint:
     def _said(self, refusal: Refusal) -> str:
         words = "".join(c for c in self.target.scrub(refusal.message)[:_SAID_CHARS] if c.isprintable())
         return f"HTTP {refusal.status}: {words}" if refusal.status else words
+
+
+def _is_about_ids(refusal: Refusal) -> bool:
+    named = any(name in refusal.message.lower() for name in ASKING)
+    return refusal.cause is Cause.NO_TOKEN_IDS or (refusal.cause is Cause.REQUEST and named)

@@ -19,6 +19,7 @@ class Cause(Enum):
     MODEL = auto()  # or the path
     OTHER_API = auto()  # the model is not served by chat completions
     NO_IMAGES = auto()
+    NO_TOKEN_IDS = auto()  # they were asked for, and the reply lacks them
     QUOTA = auto()
     DAILY_QUOTA = auto()
     BUSY = auto()  # worth another try, with fewer requests at once

@@ -34,6 +34,7 @@ class EndpointSettings:
     tools: str = "auto"
     llm_timeout: float = 300.0  # seconds, for one request
     llm_retries: int = 7
+    token_ids: bool = False  # every reply must then come with them
 
 
 class Sent(TypedDict):

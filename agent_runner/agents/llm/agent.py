@@ -13,6 +13,7 @@ from typing import Any, cast
 from agent_runner.agents.agent import Agent, Exchange, Misconfigured, Player, Turn
 from agent_runner.agents.llm.options import LlmSettings
 from agent_runner.agents.llm.seeing import Easel, SightTest
+from agent_runner.runs.token_ids import Trail
 from agent_runner.spending import Meter
 from qagym.chat import Conversation, Message
 from qagym.chat.pictures import picture_in
@@ -20,6 +21,7 @@ from qagym.endpoint.budget import Budget, Cramped
 from qagym.endpoint.completions import MALFORMED, Bill
 from qagym.endpoint.endpoint import Answer, ChatRefused, Endpoint
 from qagym.endpoint.target import resolve
+from qagym.endpoint.tokens import Tokens
 from qagym.endpoint.truncation import Truncation, size_of
 from qagym.errors import InvalidInput
 from qagym.tasks import Task, View, unparsed
@@ -44,7 +46,7 @@ class LlmAgent(Agent):
         sampling = ("temperature", "top_p", "max_tokens", "extra_body")
         names = ("system_prompt", "user_template", *sampling, "tools", "show_rewards")
         chosen = {name: getattr(self._llm, name) for name in names}
-        chosen |= {name: value for name in ("boxes", "image_size") if (value := getattr(self._llm, name))}
+        chosen |= {name: value for name in ("boxes", "image_size", "token_ids") if (value := getattr(self._llm, name))}
         return {"base_url": self._target.url, "model": self._target.model, **chosen}
 
     def player(self, task: Task, source_id: str, past: Sequence[Turn]) -> Player:
@@ -61,7 +63,8 @@ class LlmAgent(Agent):
             model=self._target.model,
         )
         budget = Budget(self._endpoint, self._truncation, llm.max_tokens)
-        return _Speaker(self._endpoint, budget, self._meter, self._sight_test, conversation, past)
+        trail = Trail() if llm.token_ids else None
+        return _Speaker(self._endpoint, budget, self._meter, self._sight_test, conversation, trail, past)
 
     def recall(self, paid: Iterable[Exchange]) -> None:
         def noted(exchange: Exchange) -> Exchange:
@@ -85,6 +88,7 @@ class _Speaker:
         meter: Meter,
         sight_test: SightTest,
         conversation: Conversation,
+        trail: Trail | None,
         past: Sequence[Turn],
     ) -> None:
         self._endpoint = endpoint
@@ -93,6 +97,7 @@ class _Speaker:
         self._sight_test = sight_test
         self._easel = Easel()
         self._conversation = conversation
+        self._trail = trail
         self._left_out = 0  # the messages after the system's that the model no longer sees
         self._tools_stored = False
         for turn in past:
@@ -180,6 +185,7 @@ class _Speaker:
             "reasoning": reply.reasoning,
             "reasoning_details": reply.reasoning_details,
             "tools": sent["tools"] and not self._tools_stored and self._conversation.tools,
+            "token_ids": self._trail and isinstance(reply.tokens, Tokens) and self._trail.store(reply.tokens),
         }
         self._tools_stored |= sent["tools"]
         cut_in_thought = reply.cut_off and not reply.message["content"].strip()
@@ -199,6 +205,8 @@ class _Speaker:
         *told, last = exchange["messages"]
         self._tools_stored |= "tools" in exchange
         self._endpoint.dialect.keeps_tools |= "tool_calls" in last
+        if self._trail and "token_ids" in exchange:
+            self._trail.follow(exchange["token_ids"])
         if sent := exchange.get("sent"):
             self._left_out = sent["left_out"]
             self._budget.recall(sent["token_limit"], exchange.get("completion_tokens"))

@@ -120,6 +120,7 @@ _FLAGS = (
         help=f"LLM: the longer side of a picture, at most. Else {USUAL_SIDE}.",
     ),
     option("--show-rewards", is_flag=True, help="LLM: tell the model each step's reward."),
+    option("--token-ids", is_flag=True, help="LLM: keep vLLM's or SGLang's ids, for `export --format tokens`."),
     option(
         "--llm-timeout",
         type=click.FloatRange(0, min_open=True),

@@ -108,3 +108,31 @@ def test_a_chat_ends_with_the_models_reply(run_copy, role):
     chat = json.loads(qagym("export", run_copy, "--format", "sft").stdout)["messages"]
     assert [message["role"] for message in chat] == ["user", "assistant"]
     assert json.loads(qagym("export", run_copy).stdout)["rollouts"][0]["messages"] == chat
+
+
+def test_groups_with_equal_rewards_can_be_dropped(varied):
+    every = records(qagym("export", varied))
+    teaching = [group for group in every if len({one["reward"] for one in group["rollouts"]}) > 1]
+    done = qagym("export", varied, "--drop-equal")
+    assert records(done) == teaching and 0 < len(teaching) < len(every)
+    assert f"Left out {len(every) - len(teaching)} of 12 groups" in done.stderr
+    assert "is for grpo" in qagym("export", varied, "--format", "csv", "--drop-equal", code=2).stderr
+
+
+def test_the_share_of_equal_groups_is_given_for_each_setting_of_each_run(tmp_path):
+    flags = ("search_qa", "--set", "passages=100", "--set", "unanswerable=0", "--episodes", 8, "--repeats", 2)
+    qagym("run", *flags, "--set", "hops=1-2", "--out", tmp_path / "a")
+    qagym("run", *flags, "--set", "hops=3", "--out", tmp_path / "b")
+    lines = lines_of(tmp_path / "a")
+    short = [line for line in lines if line["tags"]["hops"] == "1"]
+    for line in short[:3]:  # both of one group, and one of the next
+        line["trajectory"]["actions"] = [{"cited_answer": {"answer": "no idea"}}]
+    write_lines(tmp_path / "a", lines)
+    done = qagym("export", tmp_path / "a", tmp_path / "b")
+    table = {row[1]: row[4:] for row in map(str.split, done.stderr.splitlines()) if row[:1] == ["search_qa"]}
+    n = len(short) // 2
+    assert len(records(done)) == 16 and table == {
+        "hops=1": [str(n), str(n - 1), f"{(n - 1) / n:.0%}", str(n - 2), "1"],
+        "hops=2": [str(8 - n), str(8 - n), "100%", str(8 - n), "0"],
+        "hops=3": ["8", "8", "100%", "8", "0"],
+    }
