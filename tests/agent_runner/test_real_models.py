@@ -1,4 +1,4 @@
-"""Real models in the runner's own process. They need torch, transformers and timm, and download about 450 MB."""
+"""Real models in the runner's own process. They need torch, transformers and timm, and download about 720 MB."""
 
 import json
 
@@ -9,7 +9,8 @@ from agent_runner.agents.extractive import ExtractiveAgent
 from qagym.tasks import get_task
 from qagym.tasks.annotation.photos.conventions import CONVENTIONS
 from tests import needs
-from tests.agent_runner.llm_runs import summary_of
+from tests.agent_runner.command import lines_of, qagym
+from tests.agent_runner.llm_runs import finish, start, summary_of
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(3600)]
 
@@ -94,3 +95,38 @@ def test_qwens_own_processor_leaves_the_size_that_it_is_sent_alone():
     for size in [(640, 480), (4032, 3024), (3000, 3000), (16, 16), (8000, 40)]:
         width, height = CONVENTIONS["qwen2.5"].size(size, None)
         assert resize(height, width) == (height, width)
+
+
+def test_exported_log_probabilities_are_those_of_one_forward_pass_over_the_exported_ids(tmp_path):
+    import torch
+
+    from examples.small_endpoint import SMOLLM, SmallModel, serving
+
+    small = SmallModel()
+    torch.manual_seed(0)
+    flags = ("--agent", "llm", "--token-ids", "--temperature", 1, "--max-tokens", 24, "--concurrency", 1)
+    chosen = ("search_qa", "--set", "hops=1", "--set", "top_k=1", "--episodes", 2, "--repeats", 2, "--tools", "off")
+    with serving(small) as address:
+        qagym("run", *chosen, *flags, "--base-url", address, "--model", SMOLLM, "--out", tmp_path)
+    lines = [json.loads(line) for line in qagym("export", tmp_path, "--format", "tokens").stdout.splitlines()]
+
+    gaps, replies = [], []
+    for line in lines:
+        ids, mask = torch.tensor(line["prompt_ids"] + line["response_ids"]), torch.tensor(line["response_mask"])
+        with torch.no_grad():
+            scores = small.network(ids[None]).logits[0, -len(mask) - 1 : -1].log_softmax(-1)
+        again = scores.gather(1, ids[-len(mask) :, None])[:, 0]
+        gaps += (again - torch.tensor(line["response_logprobs"]))[mask == 1].abs().tolist()
+        replies.append(1 + int((mask.diff() == 1).sum()))
+    print(f"{len(gaps)} tokens, in lines of {replies} replies: the largest difference is {max(gaps):.1e}")
+    turns = [turn for line in lines_of(tmp_path) for turn in line["turns"]]
+    assert len(gaps) == sum(turn["completion_tokens"] for turn in turns)
+    assert max(replies) > 1 and max(gaps) < 1e-3
+
+
+def test_the_fine_tuning_example_changes_the_models_replies_and_compares_its_runs(tmp_path):
+    """On a few episodes. Its full run is too long for a test."""
+    done = finish(start({}, "-m", "examples.fine_tune", "--out", tmp_path / "out", "--train", 4, "--test", 2))
+    assert done.returncode == 0 and "On 2 shared problems" in done.stdout, done.stderr
+    before, after = (lines_of(tmp_path / "out" / name)[0]["turns"][0]["messages"] for name in ("before", "after"))
+    assert before[:-1] == after[:-1] and before[-1] != after[-1]

@@ -4,17 +4,19 @@ from statistics import fmean
 
 import pytest
 
+from examples.curriculum import next_hops
 from examples.train_agent import mean_reward, train_simple_agent
 from tests import needs
 from tests.examples.scripts import python
 from text_qa_env import TextQAEnv
 
 EXAMPLES = needs.ROOT / "examples"
+WITH_MODELS = {"fine_tune", "small_endpoint"}  # tests/agent_runner/test_real_models.py runs these
 
 
-def test_every_script_is_run_here():
+def test_every_script_is_run():
     names = {path.stem for path in EXAMPLES.glob("*.py")}
-    assert names == {"basic_usage", "grade_agent", "external_dataset", "train_agent"}
+    assert names == {"basic_usage", "grade_agent", "external_dataset", "train_agent", "curriculum"} | WITH_MODELS
 
 
 def test_basic_usage_prints_the_same_in_process_and_at_a_service(tmp_path, env_address):
@@ -45,6 +47,13 @@ def test_the_training_example_prints_its_progress(tmp_path):
     output = python(EXAMPLES / "train_agent.py", cwd=tmp_path).stdout
     before, after = map(float, re.search(r"from (\S+) to (\S+)\.", output).groups())
     assert after > before
+
+
+def test_the_curriculum_makes_the_task_harder_when_groups_are_too_easy(tmp_path):
+    output = python(EXAMPLES / "curriculum.py", "--rounds", 2, "--groups", 6, cwd=tmp_path).stdout
+    assert re.findall(r"hops=(\d)", output) == ["1", "2"]
+    assert [next_hops(3, *lost) for lost in ((0.6, 0), (0.3, 0.3), (0, 0.6))] == [4, 3, 2]
+    assert (next_hops(1, 0, 1), next_hops(6, 1, 0)) == (1, 6)
 
 
 @pytest.mark.parametrize("seed", range(8))
