@@ -7,14 +7,14 @@ ENV HOME=/tmp PYTHONUNBUFFERED=1 QAGYM_HOST=0.0.0.0 \
     PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
 WORKDIR /app
 
-# Such as "hub", for Parquet files.
+# Such as "hub", for Parquet files, or "hub,mcp".
 ARG EXTRAS=
 COPY locks/base.txt /src/locks/
 RUN pip install --quiet --requirement /src/locks/base.txt
 
-# .dockerignore lists what is copied.
+# .dockerignore lists what is copied. mcp.txt pins all that base.txt does, and that extra.
 COPY . /src/
-RUN pip install --quiet --constraint /src/locks/base.txt "/src${EXTRAS:+[$EXTRAS]}"
+RUN pip install --quiet --constraint /src/locks/mcp.txt "/src${EXTRAS:+[$EXTRAS]}"
 
 # For a volume of search indexes, which takes its mode from here. Without one, they go under /tmp.
 RUN mkdir --mode 1777 /cache

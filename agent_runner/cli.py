@@ -22,6 +22,7 @@ _COMMANDS = {
     "export": "Write a run as training data or CSV.",
     "merge": "Join the shards of a run.",
     "review": "Suggest corrections to labelled photos, and apply those that you accept.",
+    "exam": "Host an exam that keeps its answers secret, or sit one.",
     "agreement": "Measure how often a judge, and the rules, agree with people.",
     "audit": "Check that rewards cannot be earned without doing the task.",
 }

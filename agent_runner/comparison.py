@@ -1,5 +1,6 @@
 """Which of several runs is better, as JSON values. docs/statistics.md gives the method and each field's meaning."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any, TypeAlias
@@ -25,11 +26,12 @@ def compare(runs: Sequence[Run]) -> Figures:
     names = names_of(runs)
     paired = pair(runs, names)
     overall, pairs = paired.overall(), judge_pairs(paired)
+    ranks = ranks_of(pairs, len(runs))
     standings = [
         {
             "name": names[at],
             "path": str(run.path),
-            "rank": 1 + sum(_loser(both) == at for both in pairs),
+            "rank": ranks[at],
             **_standing(overall[at]),
             "left_out": paired.left_out[at],
             "unscored": len(run.log.plan) - run.log.counts["graded"],
@@ -75,6 +77,12 @@ def judge_pairs(paired: Paired) -> list[Figures]:
             _decide(task, {name: task})
         _decide(both["overall"], both["tasks"])
     return pairs
+
+
+def ranks_of(pairs: Sequence[Figures], count: int) -> list[int]:
+    """Of each run: one more than the number that are better."""
+    losses = Counter(map(_loser, pairs))
+    return [1 + losses[at] for at in range(count)]
 
 
 def _standing(own: Outcomes) -> Figures:

@@ -1,7 +1,7 @@
 """Lines runs up problem by problem, which takes the problems' own difficulty out of their differences."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import reduce
 from math import nan
 from typing import NamedTuple
@@ -47,9 +47,9 @@ class Paired(NamedTuple):
         ]
 
 
-def pair(runs: Sequence[Run], names: Sequence[str]) -> Paired:
-    """Says what it leaves out, and refuses runs that share nothing."""
-    found = [_problems(run) for run in runs]
+def pair(runs: Sequence[Run], names: Sequence[str], only: Container[str] | None = None) -> Paired:
+    """Says what it leaves out, and refuses runs that share nothing. `only` has the digests of the problems to take."""
+    found = [_problems(run, only) for run in runs]
     common = [task for task in found[0] if all(task in other for other in found)]
     _check_versions(runs, names, common)
     tasks = {}
@@ -68,7 +68,7 @@ def pair(runs: Sequence[Run], names: Sequence[str]) -> Paired:
     return Paired(tasks, left_out)
 
 
-def _problems(run: Run) -> dict[str, tuple[NDArray[np.uint64], Outcomes]]:
+def _problems(run: Run, only: Container[str] | None) -> dict[str, tuple[NDArray[np.uint64], Outcomes]]:
     if (waiting := run.log.counts["ungraded"]) and judge_of(run.manifest):
         raise InvalidInput(
             f"{run.path} has {counted(waiting, 'episode')} waiting for its judge, so it cannot be compared. "
@@ -76,6 +76,8 @@ def _problems(run: Run) -> dict[str, tuple[NDArray[np.uint64], Outcomes]]:
         )
     scores: dict[str, Scores] = defaultdict(lambda: Scores(len(Outcomes._fields)))
     for line in run.log.graded():
+        if only is not None and line["problem_digest"] not in only:
+            continue
         change = net_change(line)
         harm = (nan, nan) if change is None else (change, is_harm(change))
         judged = line.get("metrics", {}).get(JUDGED_ACCURACY, nan)

@@ -4,18 +4,18 @@ Every failure belongs to one of three. The agent's ends its episode, which is sc
 An outage fails the episode, which has no score and is played again on resume. Any other stops the run.
 """
 
-import asyncio
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
-from agent_runner.agents.agent import Agent, Exchange, Misconfigured, Outage, Player, Turn, steps
-from agent_runner.agents.faults import describe
+from agent_runner.acting import Acting, AgentRaised
+from agent_runner.agents.agent import Agent, Exchange, Left, Misconfigured, Turn, steps
 from agent_runner.exits import Unfinished
 from agent_runner.grading import Grading
 from agent_runner.progress import show_progress
 from agent_runner.runs import lines
 from agent_runner.runs.folder import Run
-from agent_runner.runs.journal import Journal
+from agent_runner.runs.journal import PastTurns
 from agent_runner.runs.photos import Keeper
 from agent_runner.runs.plan import Key
 from agent_runner.seen import Seen
@@ -27,7 +27,6 @@ from qagym.client import EnvClient, GraderClient, RemoteEpisode
 from qagym.errors import AccessDenied, Mismatch, QagymError, Unavailable
 from qagym.proto_json import to_dict
 from qagym.serving.logs import debugging, get_logger
-from qagym.tasks import View
 from qagym.v1.episode_pb2 import Start
 from qagym.v1.grader_pb2 import Report
 
@@ -35,13 +34,15 @@ _FAILURES_IN_A_ROW = 100  # beyond those that were open together; then the outag
 _WARNINGS = 10  # later ones are logged at debug level; every one is in its episode's line
 
 
-class _AgentRaised(Exception):
-    """Its message is the episode's `reason`."""
-
-
 class Playing:
     def __init__(
-        self, run: Run, journal: Journal, agent: Agent, env: EnvClient, grader: GraderClient, keeps_photos: bool = True
+        self,
+        run: Run,
+        journal: PastTurns,
+        agent: Agent,
+        env: EnvClient,
+        grader: GraderClient,
+        keeps_photos: bool = True,
     ) -> None:
         self._log = run.log
         self._photos = Keeper(run.path) if keeps_photos else None
@@ -128,37 +129,16 @@ class Playing:
         self, position: int, key: Key, episode: RemoteEpisode, turns: list[Turn], line: lines.Line, seen: Seen
     ) -> str | None:
         """Adds to `turns` until the episode is over. Returns why, unless the agent ended it on purpose."""
-        player: Player | None = None
-        journalled = len(turns)
-        past = iter(tuple(turns))  # taken one by one, so that a resumed episode counts its earlier invalid actions too
-
-        async def act(observation: View, reward: float | None) -> Turn:
-            nonlocal player, journalled
-            if turn := next(past, None):
-                return turn
-            try:
-                player = player or self._agent.player(episode.task, episode.source_id, tuple(turns))
-                turn = await player.act(observation, reward)
-            except (Outage, Misconfigured):
-                raise
-            except BaseException as error:  # SystemExit too; signals never raise here
-                if (task := asyncio.current_task()) and task.cancelling():
-                    raise asyncio.CancelledError from None
-                raise _AgentRaised(f"{lines.RAISED} {describe(error)}") from None
-            turns.append(turn)
-            if turn.exchange:
-                self._journal.append(position, turns, journalled)
-                journalled = len(turns)
-            return turn
-
+        acting = Acting(self._agent, episode.task, episode.source_id, turns, partial(self._journal.append, position))
         try:
-            async for _ in steps(episode, act, self._agent.sees):
+            async for _ in steps(episode, acting.act, self._agent.sees):
                 lines.count_invalid(line, episode.message.last_action_error)
                 if episode.task.has_resource:
                     seen.add(episode.task, episode.observation)
-        except _AgentRaised as raised:
-            self._warn("agent raised", key, str(raised))
-            return str(raised)
+        except Left as left:
+            if isinstance(left, AgentRaised):
+                self._warn("agent raised", key, str(left))
+            return str(left)
         if not episode.truncated:
             return None
         last_error = episode.message.last_action_error

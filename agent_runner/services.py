@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Self, TypeVar
 
 from agent_runner.terminal import say
@@ -31,13 +33,13 @@ class Service:
         reach: Reach,
         *arguments: str,
         variables: Mapping[str, str] | None = None,
+        folder: Path | None = None,
     ) -> None:
         """Without an address the child starts at once, and loads while the caller does other things."""
         self._module = module
-        self._arguments = arguments
-        self._variables = variables
+        self._start = partial(ChildService, module, *arguments, env=variables, folder=folder)
         self._address = address or ""
-        self._child = None if address else ChildService(module, *arguments, env=variables)
+        self._child = None if address else self._start()
         self._access = reach.access if address else Access()
         self._patience = reach.patience
 
@@ -69,7 +71,7 @@ class Service:
                 say(f"{self._module} ended with status {status}; starting it again.")
                 self._child.stop()
                 port = self._address.rpartition(":")[2]
-                self._child = ChildService(self._module, *self._arguments, "--port", port, env=self._variables)
+                self._child = self._start("--port", port)
 
     def __enter__(self) -> Self:
         return self

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Coroutine, Iterable
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 async def together(parts: Iterable[Coroutine[Any, Any, None]], beside: Coroutine[Any, Any, None] | None = None) -> None:
@@ -17,3 +19,12 @@ async def together(parts: Iterable[Coroutine[Any, Any, None]], beside: Coroutine
     except ExceptionGroup as errors:
         first = errors.exceptions[0]
         raise first from first.__cause__
+
+
+async def to_the_end(work: Coroutine[Any, Any, T]) -> T:
+    """Cancelling the caller leaves the work running, and takes effect once that is over."""
+    task = asyncio.create_task(work)
+    try:
+        return await asyncio.shield(task)
+    finally:
+        await asyncio.gather(asyncio.shield(task), return_exceptions=True)

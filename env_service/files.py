@@ -1,7 +1,7 @@
 """The files that observations name, such as photos. Each is found again from its Start, so nothing is kept."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from env_service.engine import Engine
@@ -9,7 +9,6 @@ from qagym.errors import Unavailable
 from qagym.tasks import Content
 from qagym.v1.env_pb2 import FetchRequest
 
-_PIECE_BYTES = 256 * 1024
 _AT_ONCE = 4  # turning a large photo upright takes hundreds of megabytes
 
 
@@ -35,8 +34,3 @@ class FileStore:
             yield content
         finally:
             engine.free_bytes += size
-
-
-def pieces(data: bytes) -> Iterator[bytes]:
-    """At least one."""
-    return (data[at : at + _PIECE_BYTES] for at in range(0, len(data) or 1, _PIECE_BYTES))

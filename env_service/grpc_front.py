@@ -11,12 +11,13 @@ import grpc
 
 from env_service.ahead import Done, work_ahead
 from env_service.engine import Engine, Session, Slow
-from env_service.files import FileStore, pieces
+from env_service.files import FileStore
 from env_service.results import describe, describe_reset
 from qagym import limits
 from qagym.errors import InvalidInput, TooLarge, Unavailable
 from qagym.serving.grpc_server import add_service, parse, run_id
 from qagym.serving.logs import Logger
+from qagym.serving.pieces import pieces
 from qagym.serving.spare_files import spare_files
 from qagym.v1 import env_pb2 as pb
 

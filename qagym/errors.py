@@ -73,6 +73,24 @@ class AccessDenied(QagymError):
     """The service refused the client's token."""
 
 
+class NotFound(QagymError):
+    """An exam has no such episode for this candidate."""
+
+    code = pb.ERROR_CODE_NOT_OPEN
+
+
+class Conflict(QagymError):
+    """An exam's rules do not allow it, as things stand. Sending it again will not help."""
+
+    code = pb.ERROR_CODE_ENDED
+
+
+class TooMany(QagymError):
+    """A candidate is over a limit on requests or open episodes. Trying later may help."""
+
+    code = pb.ERROR_CODE_UNAVAILABLE
+
+
 _BY_CODE = {
     kind.code: kind
     for kind in (

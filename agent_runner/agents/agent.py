@@ -8,9 +8,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from dataclasses import dataclass
 from typing import Any, NotRequired, Protocol, TypedDict
 
-from agent_runner.agents.sight import Sees, Sight
+from agent_runner.agents.sight import Remote, Sees, Sight
 from agent_runner.runs.token_ids import TokenIds
-from qagym.client import RemoteEpisode
 from qagym.endpoint.faults import Misconfigured as Misconfigured
 from qagym.endpoint.faults import Outage as Outage
 from qagym.endpoint.settings import Sent as Sent
@@ -47,6 +46,10 @@ class Turn:
     exchange: Exchange | None = None  # a turn that has one was paid for, so the runner journals it
 
 
+class Left(Exception):
+    """The episode gets no more turns, and is scored on the state that it reached. The message is its `reason`."""
+
+
 class Player(Protocol):
     """An agent in one episode."""
 
@@ -57,6 +60,7 @@ class Player(Protocol):
 class Agent(Protocol):
     concurrency: int  # the default for --concurrency
     sees: Sees = "image"  # of the picture that an observation names
+    pays: bool = False  # its turns have exchanges, from which a player goes on
 
     def settings(self) -> Mapping[str, Any]:
         """All that decides how it plays, as JSON values. A run resumes only with equal settings. Never a key."""
@@ -81,7 +85,7 @@ class Agent(Protocol):
 
 
 async def steps(
-    episode: RemoteEpisode, act: Callable[[View, float | None], Awaitable[Turn]], sees: Sees = "image"
+    episode: Remote, act: Callable[[View, float | None], Awaitable[Turn]], sees: Sees = "image"
 ) -> AsyncIterator[Turn]:
     """Plays an episode to its end, and gives each turn once its action has been taken."""
     sight = Sight(episode, sees) if sees != "nothing" and shows_pictures(episode.task) else None

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
-from qagym.client import RemoteEpisode
+from qagym.client import RemoteEpisode, SeatedEpisode
 from qagym.endpoint.faults import Outage
 from qagym.errors import InvalidInput
 from qagym.tasks import View, get_task
@@ -12,6 +12,7 @@ from qagym.tasks.images import IMAGE, decode, shows_pictures
 
 # What an agent finds in `observation["image"]`: a PIL image, the file's `Content`, or no such key.
 Sees: TypeAlias = Literal["image", "content", "nothing"]
+Remote: TypeAlias = RemoteEpisode | SeatedEpisode
 
 _HELD_AT_ONCE = 16  # a camera's photo takes some 50 MB once it is decoded
 
@@ -23,7 +24,7 @@ def usual_concurrency(own: int, sees: Sees, tasks: Iterable[str]) -> int:
 
 
 class Sight:
-    def __init__(self, episode: RemoteEpisode, sees: Sees) -> None:
+    def __init__(self, episode: Remote, sees: Sees) -> None:
         self._episode = episode
         self._sees = sees
         self._name_of = episode.task.presentation().image

@@ -8,16 +8,20 @@ from typing import Any
 
 import click
 
+from agent_runner.selection import GENERATED_EPISODES
 from agent_runner.services import Reach
+from agent_runner.terminal import say
 from qagym.client import Access
 from qagym.endpoint.judge import JudgeSettings
 from qagym.endpoint.judge import judge_options as graders_judge_options
-from qagym.errors import shown
+from qagym.errors import listed, shown
 from qagym.serving.logs import LEVELS, configure_logs
 from qagym.serving.options import client_access_options, option
+from qagym.tasks.start import PARTIAL_RULES
 
 Command = Callable[..., Any]
 
+_COUNT = click.IntRange(1)
 PATH = click.Path(path_type=Path)
 
 
@@ -63,6 +67,40 @@ def rules_options(command: Command) -> Command:
         help="A setting, for each task that has it. `qagym tasks` lists them.",
     )
     return rules_version_option(settings(command))
+
+
+def problem_options(command: Command) -> Command:
+    """Adds the tasks and the flags that choose problems: all that a `Selection` takes but its seed."""
+    flags: list[Callable[[Command], Command]] = [
+        click.argument("tasks", nargs=-1, metavar="[TASK]..."),
+        option("--dataset", metavar="NAME|PATH", help="A file or a hub name; with --env, a name that the service has."),
+        option("--config", metavar="NAME", help="A hub data set's config."),
+        option(
+            "--max-questions", type=_COUNT, metavar="N", help="Use only the data set's first N questions or scenes."
+        ),
+        option(
+            "--episodes",
+            type=_COUNT,
+            metavar="N",
+            help=f"Problems for each task, in order. Else all of a list, or {GENERATED_EPISODES} generated ones.",
+        ),
+        option("--sample", type=_COUNT, metavar="N", help="Different problems of each list, drawn evenly by --seed."),
+        option(
+            "--split", metavar="NAME", help="test (the default) or train; for a hub data set, its split (validation)."
+        ),
+        option("--partial", type=click.Choice(list(PARTIAL_RULES)), help="Text QA's partial match rule. Else lenient."),
+        rules_options,
+    ]
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
+
+
+def warn_of_unused_llm_flags(spec: str, ignoring: tuple[str, ...] = ()) -> None:
+    from agent_runner.agents.llm.options import typed_flags
+
+    if spec != "llm" and (typed := typed_flags(ignoring=ignoring)):
+        say(f"Warning: the agent is {spec}, which ignores {listed(typed)}. To play a model, add --agent llm.")
 
 
 def judge_options(command: Command) -> Command:

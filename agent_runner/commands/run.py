@@ -9,39 +9,24 @@ import click
 
 from agent_runner import results
 from agent_runner.agents import FORMS, agent_name, make_agent
-from agent_runner.agents.llm.options import LlmSettings, llm_options, typed_flags
+from agent_runner.agents.llm.options import LlmSettings, llm_options
 from agent_runner.commands import options
 from agent_runner.interrupts import run_interruptibly
 from agent_runner.judging import JudgeChoice
 from agent_runner.running import Job, Running
-from agent_runner.selection import GENERATED_EPISODES, Selection
+from agent_runner.selection import Selection
 from agent_runner.services import Reach
-from agent_runner.terminal import claim_stdout, say
-from qagym.errors import listed
+from agent_runner.terminal import claim_stdout
 from qagym.serving.options import option
-from qagym.tasks.start import PARTIAL_RULES
 
 _COUNT = click.IntRange(1)
 
 
 @click.command("run")
-@click.argument("tasks", nargs=-1, metavar="[TASK]...")
 @option("--agent", "spec", default="baseline", metavar="AGENT", help=f"{FORMS}.")
-@option("--dataset", metavar="NAME|PATH", help="A file or a hub name; with --env, a name that the service has.")
-@option("--config", metavar="NAME", help="A hub data set's config.")
-@option("--max-questions", type=_COUNT, metavar="N", help="Use only the data set's first N questions or scenes.")
-@option(
-    "--episodes",
-    type=_COUNT,
-    metavar="N",
-    help=f"Problems for each task, in order. Else all of a list, or {GENERATED_EPISODES} generated ones.",
-)
-@option("--sample", type=_COUNT, metavar="N", help="Different problems of each list, drawn evenly by --seed.")
+@options.problem_options
 @option("--repeats", default=1, type=_COUNT, metavar="N", help="Episodes of each problem.")
 @option("--seed", default=0, type=click.IntRange(0, 2**64 - 1), metavar="N", help="Picks the problems.")
-@option("--split", metavar="NAME", help="test (the default) or train; for a hub data set, its split (validation).")
-@option("--partial", type=click.Choice(list(PARTIAL_RULES)), help="Text QA's partial match rule. Else lenient.")
-@options.rules_options
 @option("--concurrency", type=_COUNT, metavar="N", help="Episodes open at once. Else the agent's default.")
 @option("--shard", metavar="I/N", help="Play only part I of N, with I from 0. `qagym merge` joins the parts.")
 @options.out_option
@@ -73,8 +58,7 @@ def command(
     graded, 1 below --fail-under, 2 for bad usage, 3 if the run is unfinished, and 130 on Ctrl-C.
     """
     json_out = claim_stdout() if as_json else None
-    if spec != "llm" and (typed := typed_flags(ignoring=("base_url", "api_key") if judge else ())):
-        say(f"Warning: the agent is {spec}, which ignores {listed(typed)}. To play a model, add --agent llm.")
+    options.warn_of_unused_llm_flags(spec, ignoring=("base_url", "api_key") if judge else ())
     selection, agent = Selection(own_env=not env, **chosen), partial(make_agent, spec, llm)
     judge = judge.beside(llm) if judge and not grader else judge
     job = Job(selection, agent_name(spec), agent, reach, repeats, shard, concurrency, out, env, grader, judge=judge)

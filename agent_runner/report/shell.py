@@ -7,8 +7,9 @@ admits only our own script and styles, by their hashes.
 import json
 import zlib
 from base64 import b64encode
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
+from html import escape
 from importlib.resources import files
 from itertools import chain
 from os import PathLike
@@ -57,20 +58,26 @@ def write_page(
 def write_document(
     path: str | PathLike[str], style: str, script: str, body: Iterable[str], images: str = "data:"
 ) -> None:
+    partial = Path(f"{path}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", newline="\n") as out:
+            out.writelines(document(style, script, body, images))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def document(
+    style: str, script: str, body: Iterable[str], images: str = "data:", title: str = "qagym"
+) -> Iterator[str]:
     """`images` is where pictures may come from, as a content security policy says it."""
     policy = (
         f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; base-uri 'none'; "
         f"img-src {images}; form-action 'none'; require-trusted-types-for 'script'"
     )
-    partial = Path(f"{path}.partial")
-    try:
-        with partial.open("w", encoding="utf-8", newline="\n") as out:
-            out.write(asset(f"{_HERE}/head.html").format(policy=policy, style=style))
-            out.writelines(body)
-            out.write(f"<script>{script}</script>\n</body>\n</html>\n")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    yield asset(f"{_HERE}/head.html").format(policy=policy, style=style, title=escape(title))
+    yield from body
+    yield f"<script>{script}</script>\n</body>\n</html>\n" if script else "</body>\n</html>\n"
 
 
 def packed(kind: str, text: str) -> str:

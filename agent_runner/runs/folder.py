@@ -1,8 +1,6 @@
 """A run folder. Any number of commands may read it, and the one that writes holds its lock."""
 
-import fcntl
 import os
-import socket
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -11,6 +9,7 @@ from pathlib import Path
 
 from agent_runner.runs import photos
 from agent_runner.runs.files import PARTIAL_SUFFIX, write_error, write_json
+from agent_runner.runs.lock import locked
 from agent_runner.runs.log import EpisodeLog
 from agent_runner.runs.manifest import Manifest, differences, read_manifest
 from agent_runner.runs.plan import Plan
@@ -22,7 +21,6 @@ JOURNAL = "turns.jsonl"
 SUMMARY = "summary.json"
 REPORT = "report.html"
 FILES = (MANIFEST, EPISODES, JOURNAL, SUMMARY, REPORT)
-_LOCK = ".lock"
 _DRAFT = "run.json.draft"  # the manifest of a run that `merge` or `grade` has not yet written whole
 _ORIGINS = ("merged_from", "graded_from")
 _MEANINGS = {
@@ -76,7 +74,7 @@ def read_run(path: Path, scores: bool = True) -> Iterator[Run]:
 @contextmanager
 def claim(path: Path, resume: bool) -> Iterator[Manifest | None]:
     """Takes a folder for writing, and gives the manifest of the run there if it may `resume` one."""
-    with _locked(path):
+    with locked(path):
         if _is_draft(path):
             raise InvalidInput(f"--out {path} {_HALF_WRITTEN}, or give another --out")
         if is_run(path) and not resume:
@@ -91,7 +89,7 @@ def derive(path: Path, manifest: Manifest, agrees: Callable[[EpisodeLog], bool])
     What an interrupted try left is cleared. If an earlier try got as far as a run, and what that holds `agrees`
     with the sources, that run is given instead, for the caller to add what it lacks.
     """
-    with _locked(path):
+    with locked(path):
         if _is_draft(path):
             _clear_draft(path)
         if earlier := _occupant(path):
@@ -169,45 +167,3 @@ def _occupant(path: Path) -> Manifest | None:
     if others := sorted(entry.name for entry in path.iterdir() if entry.name[0] != "." and entry.name not in harmless):
         raise InvalidInput(f"--out {path} is not a run folder and holds {listed(others, 3)}; give a new or empty one")
     return None
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """A folder that this made, and that is still empty afterwards, is removed."""
-    try:
-        made = not path.exists()
-        if not made and not path.is_dir():
-            raise InvalidInput(f"--out {path} is a file; give a new or empty folder")
-        path.mkdir(parents=True, exist_ok=True)
-        lock = _lock(path / _LOCK)
-    except OSError as error:
-        raise write_error(path, error) from None
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            (path / _LOCK).unlink()
-            if made:
-                path.rmdir()
-        os.close(lock)
-
-
-def _lock(path: Path) -> int:
-    """The system frees the lock when its holder dies, however that happens."""
-    while True:
-        lock = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            holder = os.read(lock, 200).decode(errors="replace") or "just started"
-            os.close(lock)
-            raise InvalidInput(
-                f"{path.parent} is in use by another runner ({holder}); wait for it, or give another --out"
-            ) from None
-        # A holder removes the file as it leaves, and a lock on a removed file keeps nobody out.
-        with suppress(FileNotFoundError):
-            if os.path.samestat(os.fstat(lock), path.stat()):
-                os.ftruncate(lock, 0)
-                os.write(lock, f"process {os.getpid()} on {socket.gethostname()}".encode())
-                return lock
-        os.close(lock)

@@ -6,7 +6,7 @@ It is needed only until every episode is graded, when their lines hold the same 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from agent_runner.agents.agent import Turn
 from agent_runner.runs.files import LineFile, parse_object, to_json
@@ -15,6 +15,14 @@ from agent_runner.runs.log import EpisodeLog
 from qagym.errors import InvalidInput
 from qagym.proto_json import from_dict, to_dict
 from qagym.v1.episode_pb2 import Action
+
+
+class PastTurns(Protocol):
+    """What the run loop needs of a journal."""
+
+    def turns(self) -> Iterator[Turn]: ...
+    def take(self, position: int) -> list[Turn]: ...
+    def append(self, position: int, turns: Sequence[Turn], first: int) -> None: ...
 
 
 class Journal:
@@ -29,7 +37,7 @@ class Journal:
                 record = parse_object(data)
                 position = log.plan.position(record)
                 if log.status(position) in ("unplayed", "failed"):
-                    _turn(record)
+                    read_turn(record)
                     places, step = self._places.setdefault(position, []), record.get("step")
                     if type(step) is int and 0 <= step <= len(places):
                         places[step:] = [(offset, len(data))]
@@ -49,22 +57,25 @@ class Journal:
     def _read(self, places: Sequence[tuple[int, int]]) -> list[Turn]:
         if not places or self._file is None:
             return []
-        return [_turn(parse_object(self._file.read(*place))) for place in places]
+        return [read_turn(parse_object(self._file.read(*place))) for place in places]
 
     def append(self, position: int, turns: Sequence[Turn], first: int) -> None:
         """Records an episode's turns from the step `first` on."""
         self._file = self._file or LineFile(self._path, writable=True)
         key = self._plan.key(position).fields()
         for step, turn in enumerate(turns[first:], first):
-            record = {**key, "step": step, "action": to_dict(turn.action), "exchange": turn.exchange}
-            self._file.append(to_json(record).encode())
+            self._file.append(to_json({**key, "step": step, **turn_fields(turn)}).encode())
 
     def close(self) -> None:
         if self._file:
             self._file.close()
 
 
-def _turn(record: dict[str, Any]) -> Turn:
+def turn_fields(turn: Turn) -> dict[str, Any]:
+    return {"action": to_dict(turn.action), "exchange": turn.exchange}
+
+
+def read_turn(record: dict[str, Any]) -> Turn:
     exchange = record.get("exchange")
     if exchange is not None and not is_exchange(exchange):
         raise InvalidInput("the exchange is malformed")

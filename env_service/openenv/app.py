@@ -1,8 +1,8 @@
-"""The front's routes, and the one boundary at which a request is admitted and its failure answered."""
+"""The front's routes."""
 
-import logging
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from inspect import isawaitable
 from time import perf_counter
 from typing import Any
@@ -11,24 +11,26 @@ from aiohttp import web
 
 from env_service.engine import Engine
 from env_service.files import FileStore
-from env_service.openenv import descriptions, playground, wire
-from env_service.openenv.bodies import Bodies, json_response
+from env_service.openenv import descriptions, playground
 from env_service.openenv.file_route import file_route
 from env_service.openenv.gate import CHALLENGES, Gate
-from env_service.openenv.mcp import PARSE_ERROR, Mcp, rpc_error
-from env_service.openenv.messages import Openings
+from env_service.openenv.handles import Handles
+from env_service.openenv.mcp import toolbox
+from env_service.openenv.messages import Openings, read_action
 from env_service.openenv.settings import FrontSettings
 from env_service.openenv.sockets import Sockets
 from env_service.openenv.stateless import Stateless
 from qagym.access import Access
-from qagym.errors import InvalidInput, QagymError, shown
+from qagym.errors import InvalidInput, shown
+from qagym.serving import wire
+from qagym.serving.bodies import BODY_SECONDS, Bodies, json_response
+from qagym.serving.boundary import HEADERS_SECONDS, json_app
 from qagym.serving.http_server import Handler, metrics_route
 from qagym.serving.logs import Logger
+from qagym.serving.mcp.route import McpRoute
 from qagym.serving.metrics import Metrics
 from qagym.tasks import get_task
 
-_BODY_SECONDS = 10.0
-_HEADERS_SECONDS = 75.0  # also between requests, where it must outlast the 60 s that proxies keep a connection for
 _STEP_FIELDS = ("action", "episode_token", "timeout_s", "request_id")  # the last two are OpenEnv's, and ignored
 
 
@@ -38,28 +40,14 @@ def make_app(engine: Engine, front: FrontSettings, access: Access, metrics: Metr
     sockets = Sockets(engine, openings, log)
     routes = _Routes(engine, Stateless(engine, openings), front.default_task, log)
 
-    @web.middleware
-    async def boundary(request: web.Request, handler: Handler) -> web.StreamResponse:
-        try:
-            if request.path != "/health":
-                gate.check(request)
-            return await handler(request)
-        except web.HTTPException as error:
-            return _no_route(request, error)
-        except ConnectionError:
-            return web.Response(status=400)  # nobody is left to read it
-        except Exception as error:
-            return _refusal(engine.failures.record(error, log, run_id=request.headers.get("qagym-run-id", "")[:64]))
+    def advice(path: str) -> str:
+        return "open a WebSocket" if path == "/ws" else "see /openapi.json"
 
-    connection = {
-        "keepalive_timeout": min(_HEADERS_SECONDS, engine.capacity.idle_seconds),
-        "auto_decompress": False,
-        "logger": _protocol_log(log),
-    }
-    app = web.Application(middlewares=[boundary], handler_args=connection)
+    idle_seconds = min(HEADERS_SECONDS, engine.capacity.idle_seconds)
+    app = json_app(gate.check, engine.failures, log, advice, CHALLENGES, idle_seconds)
     app.add_routes([web.get("/ws", sockets.handle), *routes.table(), metrics_route(metrics), *playground.routes()])
     app.on_response_prepare.append(gate.add_headers)
-    app.cleanup_ctx.append(sockets.sweeping)
+    app.cleanup_ctx.extend([sockets.sweeping, routes.mcp.lifetime])
     app.on_shutdown.append(sockets.shut_down)
     return app
 
@@ -69,9 +57,10 @@ class _Routes:
         self._engine = engine
         self._stateless = stateless
         self._default_task = default_task
-        self._bodies = Bodies(min(_BODY_SECONDS, engine.capacity.idle_seconds))
+        self._bodies = Bodies(min(BODY_SECONDS, engine.capacity.idle_seconds))
         self._metadata = descriptions.metadata(engine.catalog, default_task)
-        self._mcp = Mcp(stateless, self._metadata, engine.failures, log)
+        handles = Handles(engine.capacity.idle_seconds)
+        self.mcp = McpRoute(toolbox(stateless, handles, self._metadata, engine.failures, log), self._bodies)
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -88,32 +77,37 @@ class _Routes:
         ]
 
     def _handler(self, answer: Callable[[Any], object]) -> Handler:
-        """`answer` takes the body of a POST, or the query of a GET. None from it means that there is no reply."""
+        """`answer` takes the body of a POST, or the query of a GET."""
 
         async def handle(request: web.Request) -> web.Response:
-            engine = self._engine
             given = await self._bodies.read(request) if request.method == "POST" else dict(request.query)
-            began = perf_counter()
-            if engine.pacer.due():
-                await engine.pacer.rest()
-            try:
+
+            async def respond() -> web.Response:
                 reply = answer(given)
-                if isawaitable(reply):
-                    reply = await reply
-                return web.Response(status=202) if reply is None else json_response(reply)
-            finally:
-                engine.pacer.spent()
-                engine.report()
-                engine.latency.observe(perf_counter() - began)
+                return json_response(await reply if isawaitable(reply) else reply)
+
+            return await self._timed(respond)
 
         return handle
+
+    async def _timed(self, respond: Callable[[], Awaitable[web.Response]]) -> web.Response:
+        engine, began = self._engine, perf_counter()
+        if engine.pacer.due():
+            await engine.pacer.rest()
+        try:
+            return await respond()
+        finally:
+            engine.pacer.spent()
+            engine.report()
+            engine.latency.observe(perf_counter() - began)
 
     async def _reset(self, body: object) -> object:
         return (await self._stateless.reset(body))[1]
 
     async def _step(self, body: object) -> object:
         given = wire.fields("the request", body, _STEP_FIELDS)
-        return (await self._stateless.step(given.get("episode_token"), given.get("action")))[1]
+        read = partial(read_action, name="action", data=given.get("action"))
+        return (await self._stateless.step(given.get("episode_token"), read))[1]
 
     def _state(self, given: object) -> object:
         return self._stateless.state(wire.fields("the request", given, ["episode_token"]).get("episode_token"))
@@ -126,47 +120,9 @@ class _Routes:
         return descriptions.schema(get_task(given.get("task", self._default_task), version and int(version)))
 
     async def _rpc(self, request: web.Request) -> web.StreamResponse:
-        try:
-            return await self._handler(self._mcp.answer)(request)
-        except wire.InvalidJson as error:
-            return json_response(rpc_error(None, PARSE_ERROR, str(error)), 400)
+        return await self._timed(lambda: self.mcp.answer(request))
 
     async def _health(self, request: web.Request) -> web.Response:
         if self._engine.draining:
             return json_response({"status": "draining"}, 503)
         return json_response({"status": "healthy"})
-
-
-def _refusal(error: QagymError) -> web.Response:
-    code, status = wire.code_and_status(error)
-    response = json_response({"detail": str(error), "code": code}, status)
-    if status == 401:
-        response.headers.extend(("WWW-Authenticate", challenge) for challenge in CHALLENGES)
-    elif status == 503:
-        response.headers["Retry-After"] = "1"
-    elif status == 408:
-        response.force_close()
-    return response
-
-
-def _no_route(request: web.Request, error: web.HTTPException) -> web.Response:
-    """For aiohttp's own refusals: an unknown path, a wrong method, or a /ws request that is not a handshake."""
-    allowed = error.headers.get("Allow")
-    advice = f"use {allowed}" if allowed else "open a WebSocket" if request.path == "/ws" else "see /openapi.json"
-    detail = f"{request.method} {shown(request.path)}: {error.reason.lower()}; {advice}"
-    response = json_response({"detail": detail, "code": "VALIDATION_ERROR"}, error.status)
-    if allowed:
-        response.headers["Allow"] = allowed
-    return response
-
-
-def _protocol_log(log: Logger) -> logging.Logger:
-    """aiohttp logs a traceback for each request that is not HTTP. Those are the client's faults, and it is told."""
-
-    def divert(record: logging.LogRecord) -> bool:
-        log.debug("bad HTTP request", reason=repr(record.exc_info[1]) if record.exc_info else record.getMessage())
-        return False
-
-    logger = logging.Logger("qagym.http")
-    logger.addFilter(divert)
-    return logger

@@ -1,17 +1,15 @@
 """What the front says about itself: /metadata, /schema and /openapi.json, all made from the tasks."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from env_service.catalog import Catalog
 from env_service.openenv.messages import RESET_FIELDS
 from qagym import __version__
+from qagym.serving.mcp.tools import Json, object_schema
 from qagym.tasks import ActionType, Task
 from qagym.tasks.listing import task_facts, uses
 from qagym.tasks.presentation import view_schema
 from qagym.tasks.settings import described
-
-Json = dict[str, Any]
 
 DESCRIPTION = "Question answering and annotation review environments for LLM agents."
 SCHEMA_QUERY = ("task", "rules_version")
@@ -37,10 +35,6 @@ _STATE: Json = {
     "image_url": {"type": "string", "description": "Where to GET the observation's picture, if it has one."},
     "trajectory": {"type": "object", "description": "A qagym.v1.Trajectory, at the end, if the reset asked for it."},
 }
-
-
-def object_schema(properties: Json, *required: str) -> Json:
-    return {"type": "object", "properties": properties, "required": list(required)}
 
 
 def metadata(catalog: Catalog, default_task: str) -> Json:

@@ -10,15 +10,15 @@ from urllib.parse import quote
 from aiohttp import web
 from google.protobuf.message import DecodeError
 
-from env_service.files import FileStore, pieces
+from env_service.files import FileStore
 from qagym.errors import InvalidInput, shown
+from qagym.serving.bodies import send_file
 from qagym.tasks import Episode, View
 from qagym.v1.env_pb2 import FetchRequest
 from qagym.v1.episode_pb2 import Start
 
 PATH = "/files/{name}"
 
-_HARMLESS = frozenset({"image/jpeg", "image/png", "image/gif", "image/webp"})  # unlike SVG, none can hold a script
 _FOR_GOOD = "private, max-age=31536000, immutable"  # the name is a hash; `private`, since a token may guard it
 
 
@@ -40,15 +40,7 @@ def file_route(files: FileStore) -> web.RouteDef:
         if headers["ETag"] in request.headers.get("If-None-Match", ""):
             return web.Response(status=304, headers=headers)
         async with files.lent(FetchRequest(start=start, name=name.encode(errors="replace").decode())) as content:
-            response = web.StreamResponse(headers=headers)
-            response.content_type = (
-                content.media_type if content.media_type in _HARMLESS else "application/octet-stream"
-            )
-            response.content_length = len(content.data)
-            await response.prepare(request)
-            for piece in pieces(content.data) if request.method == "GET" else ():
-                await response.write(piece)
-            return response
+            return await send_file(request, content, headers)
 
     return web.get(PATH, send)
 

@@ -16,9 +16,10 @@ from fnmatch import fnmatchcase
 from aiohttp import web
 
 from env_service.openenv.settings import FrontSettings
-from env_service.openenv.wire import Forbidden
 from qagym.access import Access
 from qagym.errors import AccessDenied, shown
+from qagym.serving.boundary import check_origin, host_name
+from qagym.serving.wire import Forbidden
 
 CHALLENGES = ('Basic realm="qagym: any user name, and the token as the password"', "Bearer")
 
@@ -41,14 +42,10 @@ class Gate:
 
     def check(self, request: web.Request) -> None:
         headers = request.headers
-        host, origin = headers.get("Host", "").lower(), headers.get("Origin")
-        if not self._access.token and not self._is_ours(_name(host)):
+        host = headers.get("Host", "").lower()
+        if not self._access.token and not self._is_ours(host_name(host)):
             raise Forbidden(f"the Host header is {shown(host)}; to be reached by that name, give it to --allow-host")
-        # A proxy may rewrite Host, but no page can forge Sec-Fetch-Site.
-        if origin is not None and headers.get("Sec-Fetch-Site") != "same-origin":
-            site = origin.lower().partition("://")[2]
-            if not site or (site != host and _name(site) not in self._named):
-                raise Forbidden(f"the Origin header is {shown(origin)}; only this service's own pages may call it")
+        check_origin(request, self._named)
         if not self._access.admits(_as_bearer(headers.get("Authorization", ""))):
             raise AccessDenied("the token is wrong or missing; send `Authorization: Bearer TOKEN`")
 
@@ -64,11 +61,6 @@ class Gate:
         except ValueError:
             return False
         return True
-
-
-def _name(host: str) -> str:
-    """Without its port."""
-    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0].removesuffix(".")
 
 
 def _as_bearer(authorization: str) -> str | bytes:

@@ -1,112 +1,71 @@
-"""The Model Context Protocol over streamable HTTP, with no session: the tools pass the episode's token along.
+"""The env service's MCP tools: `begin` and a tool for each action, by a short handle; `reset` and `step`, by a token.
 
-A tool's result goes straight to a model, so it holds the observation and the token alone. The reward is in `_meta`,
-which is for the client, and the trajectory is not on offer.
+A tool's result goes straight to a model, so it holds no more than the observation. The reward is in `_meta`, which is
+for the client, and the trajectory is not on offer.
 """
 
-from base64 import b64encode
+from functools import partial
 from typing import Any
 
-from env_service.openenv import wire
-from env_service.openenv.descriptions import ANY_ACTION, DESCRIPTION, TOKEN, Json, action_schema, object_schema
-from env_service.openenv.messages import RESET_FIELDS
+from env_service.openenv.descriptions import ANY_ACTION, DESCRIPTION, TOKEN, action_schema
+from env_service.openenv.handles import Handles
+from env_service.openenv.messages import RESET_FIELDS, read_action
 from env_service.openenv.stateless import Stateless
-from qagym import __version__
-from qagym.errors import QagymError, listed, shown
 from qagym.serving.failures import Failures
 from qagym.serving.logs import Logger
-from qagym.tasks import Content
+from qagym.serving.mcp.actions import HANDLE, Actions, Call
+from qagym.serving.mcp.tools import Json, Tool, Toolbox, object_schema, result
+from qagym.tasks import all_tasks
 
-PARSE_ERROR = -32700
-_INVALID_REQUEST = -32600
-_NO_SUCH_METHOD = -32601
-_INVALID_PARAMS = -32602
-
-_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")
-_RESET_FIELDS = {name: field for name, field in RESET_FIELDS.items() if name != "trajectory"}
-_STEP_FIELDS = {"episode_token": TOKEN, "action": ANY_ACTION}
-_TOOLS = {
-    "list_tasks": ("Lists the tasks and data sets that reset can name.", object_schema({})),
-    "reset": ("Begins an episode. Gives the first observation, and the actions to use.", object_schema(_RESET_FIELDS)),
-    "step": ("Takes one action. Gives the next observation.", object_schema(_STEP_FIELDS, *_STEP_FIELDS)),
-}
+_RESET = object_schema({name: field for name, field in RESET_FIELDS.items() if name != "trajectory"})
+_STEP = object_schema({"episode_token": TOKEN, "action": ANY_ACTION}, "episode_token", "action")
 
 
-class Mcp:
-    def __init__(self, stateless: Stateless, metadata: Json, failures: Failures, log: Logger) -> None:
-        self._stateless = stateless
-        self._metadata = metadata
-        self._failures = failures
-        self._log = log
+def toolbox(stateless: Stateless, handles: Handles, metadata: Json, failures: Failures, log: Logger) -> Toolbox:
+    async def list_tasks(arguments: Json, caller: Any) -> Json:
+        return result(metadata)
 
-    async def answer(self, request: object) -> Json | None:
-        """The reply, or None for a notification."""
-        if not isinstance(request, dict):
-            return rpc_error(None, _INVALID_REQUEST, f"the request is {shown(request)}; send one JSON-RPC object")
-        call_id, method, params = request.get("id"), request.get("method"), request.get("params")
-        if type(call_id) not in (int, str, type(None)):
-            return rpc_error(None, _INVALID_REQUEST, f"id is {shown(call_id)}; it takes a string or an integer")
-        if request.get("jsonrpc") != "2.0" or not isinstance(method, str):
-            return rpc_error(call_id, _INVALID_REQUEST, 'the request needs "jsonrpc": "2.0" and a method')
-        if "id" not in request:
-            return None
-        if not isinstance(params, dict | None):
-            return rpc_error(call_id, _INVALID_PARAMS, f"params is {shown(params)}; it takes an object")
-        return await self._call(call_id, method, params or {})
+    async def reset(arguments: Json, caller: Any) -> Json:
+        episode, reply = await stateless.reset(arguments)
+        name = episode.task.presentation().image(reply["observation"])
+        picture = await stateless.content(episode, name) if name else None
+        return result(_for_a_model(reply) | {"actions": action_schema(episode.task)["oneOf"]}, picture) | _meta(reply)
 
-    async def _call(self, call_id: object, method: str, params: Json) -> Json:
-        result: Json
-        if method == "initialize":
-            wanted = params.get("protocolVersion")
-            result = {
-                "protocolVersion": wanted if wanted in _VERSIONS else _VERSIONS[0],
-                "capabilities": {"tools": {}},
-                "serverInfo": {"name": "qagym", "version": __version__},
-                "instructions": f"{DESCRIPTION} Call reset, then step until the episode is done.",
-            }
-        elif method == "ping":
-            result = {}
-        elif method == "tools/list":
-            tools = [
-                {"name": name, "description": text, "inputSchema": takes} for name, (text, takes) in _TOOLS.items()
-            ]
-            result = {"tools": tools}
-        elif method == "tools/call":
-            name = params.get("name")
-            if not isinstance(name, str) or name not in _TOOLS:
-                return rpc_error(call_id, _INVALID_PARAMS, f"name is {shown(name)}; the tools are {listed(_TOOLS)}")
-            try:
-                result = await self._use(name, params.get("arguments"))
-            except QagymError as error:
-                reason = str(self._failures.record(error, self._log))
-                result = {"content": [{"type": "text", "text": reason}], "isError": True}
-        else:
-            known = "initialize, ping, tools/list, tools/call"
-            return rpc_error(call_id, _NO_SUCH_METHOD, f"method is {shown(method)}; use one of {known}")
-        return {"jsonrpc": "2.0", "id": call_id, "result": result}
+    async def step(arguments: Json, caller: Any) -> Json:
+        read = partial(read_action, name="action", data=arguments.get("action"))
+        _, reply = await stateless.step(arguments.get("episode_token"), read)
+        return result(_for_a_model(reply)) | _meta(reply)
 
-    async def _use(self, tool: str, given: object) -> Json:
-        arguments = wire.fields(tool, given, _TOOLS[tool][1]["properties"])
-        if tool == "list_tasks":
-            return _tool_result(self._metadata)
-        picture = None
-        if tool == "reset":
-            episode, result = await self._stateless.reset(arguments)
-            result["actions"] = action_schema(episode.task)["oneOf"]
-            picture = await self._stateless.picture(episode)
-        else:
-            _, result = await self._stateless.step(arguments.get("episode_token"), arguments.get("action"))
-        result.pop("metadata", None)
-        reward = result.pop("reward")
-        return _tool_result(result, picture) | {"_meta": {"reward": reward}}
+    async def begin(arguments: Json, caller: Any) -> Json:
+        episode, reply = await stateless.reset(arguments)
+        handle, content = await handles.add(reply["episode_token"]), partial(stateless.content, episode)
+        shown = await actions.shown(handle, episode.task, episode.view(), episode.done, content)
+        return shown | _meta(reply, "episode_token")
+
+    async def act(call: Call, caller: Any) -> Json:
+        handle = call.own["episode"]
+        while True:  # a model's parallel calls take their turns
+            token = await handles.token(handle)
+            episode, reply = await stateless.step(token, call.action)
+            if await handles.move(handle, token, reply["episode_token"]):
+                shown = await actions.shown(handle, episode.task, episode.view(), episode.done, None)
+                return shown | _meta(reply, "episode_token")
+
+    by_token = "For programs: the episode is a long token, which any replica can go on from."
+    own = {
+        "list_tasks": Tool("Lists the tasks and data sets that begin can name.", object_schema({}), list_tasks),
+        "begin": Tool("Begins an episode. Gives its handle, the first observation and its tools.", _RESET, begin),
+        "reset": Tool(f"As begin. {by_token}", _RESET, reset),
+        "step": Tool("Takes one action in an episode that reset began. Gives the next observation.", _STEP, step),
+    }
+    actions = Actions(all_tasks().values(), own, {"episode": HANDLE})
+    instructions = f"{DESCRIPTION} Call begin, then the tools that it names, until the episode has ended."
+    return Toolbox(instructions, own | actions.tools(act), failures, log)
 
 
-def rpc_error(call_id: object, code: int, message: str) -> Json:
-    return {"jsonrpc": "2.0", "id": call_id, "error": {"code": code, "message": message}}
+def _for_a_model(reply: Json) -> Json:
+    return {name: value for name, value in reply.items() if name not in ("metadata", "reward")}
 
 
-def _tool_result(value: Any, picture: Content | None = None) -> Json:
-    content = [{"type": "text", "text": wire.encode(value)}]
-    if picture:
-        content.append({"type": "image", "mimeType": picture.media_type, "data": b64encode(picture.data).decode()})
-    return {"content": content, "structuredContent": value}
+def _meta(reply: Json, *more: str) -> Json:
+    return {"_meta": {name: reply[name] for name in ("reward", *more)}}

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from env_service.catalog import Catalog
 from env_service.openenv.file_route import image_url
-from env_service.openenv.wire import fields
 from qagym.errors import InvalidInput, shown
 from qagym.proto_json import to_dict
+from qagym.serving.wire import fields
 from qagym.tasks import Episode, Task, get_task
 from qagym.tasks.settings import values
 from qagym.tasks.start import PARTIAL_RULES, SPLITS, make_start

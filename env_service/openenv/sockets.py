@@ -15,10 +15,11 @@ from typing import Any
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from env_service.engine import Engine, Held, Session, Slow
-from env_service.openenv import messages, wire
+from env_service.openenv import messages
 from env_service.openenv.messages import Opening, Openings
 from qagym import limits
 from qagym.errors import Ended, NotOpen, QagymError, Unavailable, shown
+from qagym.serving import wire
 from qagym.serving.logs import Logger
 from qagym.serving.spare_files import spare_files
 

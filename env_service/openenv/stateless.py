@@ -7,6 +7,7 @@ was cut short from passing for an earlier step.
 """
 
 from base64 import b64decode, urlsafe_b64encode
+from collections.abc import Callable
 from typing import Any
 from zlib import crc32
 
@@ -18,6 +19,7 @@ from env_service.openenv.messages import Opening, Openings
 from qagym import limits
 from qagym.errors import InvalidInput, Mismatch, TooLarge, Unavailable, shown
 from qagym.tasks import Content, Episode, Task
+from qagym.tasks.actions import is_foreign
 from qagym.v1.env_pb2 import Reset
 from qagym.v1.episode_pb2 import Action
 
@@ -40,18 +42,17 @@ class Stateless:
         result["episode_token"] = _write(opening, episode, digest)
         return episode, result
 
-    async def step(self, token: object, action: object) -> tuple[Episode, dict[str, Any]]:
+    async def step(self, token: object, read: Callable[[Task], Action]) -> tuple[Episode, dict[str, Any]]:
         opening, episode, digest = await self._resume(token)
-        taken = messages.read_action(episode.task, "action", action)
+        taken = read(episode.task)
         episode.step(taken, await self._engine.look_up(episode, taken))
         result = messages.step_result(opening, episode)
         result["episode_token"] = _write(opening, episode, digest)
         self._engine.unreported_steps += 1
         return episode, result
 
-    async def picture(self, episode: Episode) -> Content | None:
-        name = episode.task.presentation().image(episode.view())
-        return None if name is None else await self._engine.do(True, lambda: episode.content(name))
+    async def content(self, episode: Episode, name: str) -> Content:
+        return await self._engine.do(True, lambda: episode.content(name))
 
     async def state(self, token: object) -> dict[str, Any]:
         return messages.NO_STATE if token is None else messages.state(*await self._resume(token))
@@ -70,21 +71,11 @@ class Stateless:
                 f"episode_token is for the problem {shown(past.problem_digest)}, and this replica makes {digest}: "
                 "its rules or data differ"
             )
-        if any(action.HasField("custom") and not _is_own(episode.task, action) for action in past.actions):
+        if any(is_foreign(episode.task.action_types, action) for action in past.actions):
             raise InvalidInput(f"episode_token holds an action that is not one of {episode.task.name}'s")
         if past.actions:
             await self._engine.do(episode.resource is not None, lambda: replay_checked(episode, past.actions))
         return opening, episode, digest
-
-
-def _is_own(task: Task, action: Action) -> bool:
-    """For an `Any`, whose content parsing the token leaves unchecked."""
-    own = {kind.message.DESCRIPTOR.full_name: kind.message for kind in task.action_types}
-    try:
-        own[action.custom.TypeName()].FromString(action.custom.value)
-    except (KeyError, DecodeError):
-        return False
-    return True
 
 
 def _write(opening: Opening, episode: Episode, digest: str) -> str:

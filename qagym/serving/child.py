@@ -17,6 +17,7 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import IO, Self
 
 from qagym.errors import QagymError, Unavailable
@@ -28,8 +29,18 @@ _STOP_SECONDS = 5.0
 
 
 class ChildService:
-    def __init__(self, module: str, *arguments: str, env: Mapping[str, str] | None = None, quiet: bool = False) -> None:
-        """Starts `env_service` or `grader_service`. Its warnings are passed on to standard error unless `quiet`."""
+    def __init__(
+        self,
+        module: str,
+        *arguments: str,
+        env: Mapping[str, str] | None = None,
+        quiet: bool = False,
+        folder: Path | None = None,
+    ) -> None:
+        """Starts `env_service` or `grader_service`. Its warnings are passed on to standard error unless `quiet`.
+
+        `folder` is its working one.
+        """
         self._module = module
         # The parent's own settings, such as its token or QAGYM_DATASET, are not meant for the child.
         keyless = without_keys(os.environ, reads_hub=module == "env_service")
@@ -47,6 +58,7 @@ class ChildService:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env=inherited | dict(env or {}),
+            cwd=folder,
             start_new_session=True,
             pass_fds=[self._tether.far_end.fileno()],
         )

@@ -69,12 +69,18 @@ def add_service(server: grpc.aio.Server, name: str, **methods: "grpc.RpcMethodHa
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, methods)])
 
 
-async def parse(kind: type[M], wire: bytes, context: "grpc.aio.ServicerContext[Any, Any]") -> M:
+def parsed(kind: type[M], wire: bytes) -> M:
     try:
         return kind.FromString(wire)
     except DecodeError:
-        name = kind.DESCRIPTOR.full_name
-        await context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"the message is not a {name}; see protos/qagym/v1")
+        raise InvalidInput(f"the message is not a {kind.DESCRIPTOR.full_name}; see protos/qagym/v1") from None
+
+
+async def parse(kind: type[M], wire: bytes, context: "grpc.aio.ServicerContext[Any, Any]") -> M:
+    try:
+        return parsed(kind, wire)
+    except InvalidInput as error:
+        await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
 
 
 def run_id(context: "grpc.aio.ServicerContext[Any, Any]") -> str:

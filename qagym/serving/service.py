@@ -27,13 +27,19 @@ _ANNOUNCE_DELAY = 0.1
 
 
 def run_service(
-    settings: Settings, metrics: Metrics, log: Logger, serving: Serving, http_port: int | None = None
+    settings: Settings,
+    metrics: Metrics,
+    log: Logger,
+    serving: Serving,
+    http_port: int | None = None,
+    guarded: bool = False,
 ) -> None:
-    """Serves until SIGTERM or SIGINT."""
+    """Serves until SIGTERM or SIGINT. A service that is `guarded` checks tokens of its own."""
     settings.access.pems()  # a bad file stops the service here, not each worker in turn
-    if not settings.loopback and not settings.access.token and not settings.access.ca:
+    unguarded = not guarded and not settings.access.token
+    if unguarded and not settings.loopback and not settings.access.ca:
         log.warning(f"listening on {settings.host} with no token: whoever can reach it can use it; set QAGYM_TOKEN")
-    elif not settings.access.token and "QAGYM_TOKEN" in os.environ:
+    elif unguarded and "QAGYM_TOKEN" in os.environ:
         log.warning("QAGYM_TOKEN is empty, so no token is wanted")
     spare_files()  # raises the limit on open files before gRPC or a worker can read it
     wanted = {"port": settings.port, "http-port": http_port, "metrics-port": settings.metrics_port}

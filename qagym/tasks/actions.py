@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor as Field
-from google.protobuf.message import Message
+from google.protobuf.message import DecodeError, Message
 
 from qagym import limits
 from qagym.errors import InvalidInput, QagymError, TooLarge, clean_text, listed, shown
@@ -115,6 +115,18 @@ def checked_size(action: Action, refusal: type[QagymError] = TooLarge) -> int:
     if size > limits.ACTION_BYTES:
         raise refusal(f"the action takes {size} bytes; the limit is {limits.ACTION_BYTES}")
     return size
+
+
+def is_foreign(types: Sequence[ActionType], action: Action) -> bool:
+    """Whether it is an `Any` that holds none of these. Parsing an action leaves that unchecked."""
+    if not action.HasField("custom"):
+        return False
+    own = {kind.message.DESCRIPTOR.full_name: kind.message for kind in types}
+    try:
+        own[action.custom.TypeName()].FromString(action.custom.value)
+    except (KeyError, DecodeError):
+        return True
+    return False
 
 
 def action_dict(types: Sequence[ActionType], action: Action) -> dict[str, Any]:

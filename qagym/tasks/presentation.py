@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from qagym.errors import InvalidInput, listed
 from qagym.tasks.actions import plain_field
 from qagym.tasks.vision import USUAL_SIDE, Look, Picture
-from qagym.v1.episode_pb2 import Action, Problem, Trajectory
+from qagym.v1.episode_pb2 import Action, Observation, Problem, Trajectory
 
 if TYPE_CHECKING:
     from qagym.tasks.changes import Reviewed
@@ -135,6 +135,9 @@ class Presentation:
     def as_reply(self, action: Action) -> str | None:
         """An action in the task's own markup."""
         return None
+
+    def withhold(self, observation: Observation) -> None:
+        """Clears whatever names the problem, such as its place in a data set, before an exam's candidate sees it."""
 
     def seen(self, view: "View") -> Mapping[str, Any]:
         """What a view shows of the task's resource, as JSON values by name. The runner keeps each once."""

@@ -14,6 +14,8 @@ from qagym.v1.episode_pb2 import SPLIT_TRAIN, Start
 Draw: TypeAlias = Callable[[], float]
 """Gives the next number in [0, 1)."""
 
+SECRET_SEEDS = 2**63  # from here up, a seed shares nothing with another, not even what is slow to make
+
 
 def draws(start: Start) -> Draw:
     """Numbers for one problem. Hashing keeps neighbouring seeds, and the two splits, unrelated."""

@@ -110,7 +110,7 @@ class TextQaObservation(_message.Message):
     context: _builtins.str
     """The passage to answer from. It is empty in a closed-book data set."""
     question_id: _builtins.int
-    """The question's position in its data set, from 0."""
+    """The question's position in its data set, from 0. Absent in an exam."""
     task_description: _builtins.str
     """What to reply with. Where questions may be unanswerable, it says how to abstain. It is the same for
     every question of a data set.

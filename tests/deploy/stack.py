@@ -17,7 +17,7 @@ from tests.services import http_get
 DEFAULT_PORTS = {"QAGYM_ENV_PORT": 50051, "QAGYM_GRADER_PORT": 50052, "QAGYM_HTTP_PORT": 8000}
 _CHECKOUT = [
     *(line[1:] for line in (needs.ROOT / ".dockerignore").read_text().splitlines() if line.startswith("!")),
-    *("Dockerfile", ".dockerignore", "docker-compose.yml", "deploy", "data/README.md"),
+    *("Dockerfile", ".dockerignore", "docker-compose.yml", "docker-compose.exam.yml", "deploy", "data/README.md"),
 ]
 _SECONDS = 900  # for any one command; a first build is the longest
 

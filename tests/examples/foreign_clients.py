@@ -30,12 +30,20 @@ def rust_client():
 
 
 def run_client(name, env_address, grader_address, token=""):
+    return _run(name, {"rust": [], "shell": ["play.sh"]}, [env_address, grader_address], token)
+
+
+def sit_exam(name, address, token):
+    return _run(name, {"rust": ["sit"], "shell": ["sit.sh"]}, [address], token)
+
+
+def _run(name, words, addresses, token):
     variables = os.environ | {"QAGYM_TOKEN": token}
     if name == "shell":
         folders = [str(Path(needs.program(program)).parent) for program in ("grpcurl", "jq")]
         variables["PATH"] = os.pathsep.join([*folders, variables["PATH"]])
-    program = rust_client() if name == "rust" else FOLDER / "shell" / "play.sh"
-    command = [program, env_address, grader_address]
+    program = [rust_client(), *words[name]] if name == "rust" else [FOLDER / "shell" / words[name][0]]
+    command = [*program, *addresses]
     return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=120)
 
 

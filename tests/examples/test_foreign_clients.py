@@ -1,7 +1,8 @@
 import pytest
 
 from qagym.serving.child import ChildService
-from tests.examples.foreign_clients import BUILD_SECONDS, CLIENTS, check_played, run_client
+from tests.agent_runner.exam.exams import Exam
+from tests.examples.foreign_clients import BUILD_SECONDS, CLIENTS, check_played, run_client, sit_exam
 
 pytestmark = pytest.mark.timeout(BUILD_SECONDS + 180)
 
@@ -32,3 +33,18 @@ def test_a_client_fails_when_the_grader_is_not_one(name, env_address):
     assert process.returncode != 0
     assert "Unimplemented" in process.stderr
     assert "score" not in process.stdout
+
+
+def test_both_sit_an_exam_to_the_same_scores(env_address, grader_address, tmp_path):
+    flags = ("fix_bboxes", "text_qa_easy", "search_qa", "--episodes", 2, "--attempts", 1, "--seed", 7)
+    exam = Exam(tmp_path / "exam", *flags, "--env", env_address)
+    tokens = {name: exam.invite(name) for name in CLIENTS}
+    with exam.served("--env", env_address, "--grader", grader_address):
+        rust, shell = (sit_exam(name, exam.address, token) for name, token in tokens.items())
+        again = [sit_exam(name, exam.address, token) for name, token in tokens.items()]
+    assert rust.stdout == shell.stdout and rust.stdout.startswith("attempt 1 of 1\nscore 0."), (
+        rust.stderr + shell.stderr
+    )
+    scores = [[line["score"] for line in exam.lines(f"{name}-1")] for name in CLIENTS]
+    assert scores[0] == pytest.approx(scores[1]) and all(scores[0][:2])
+    assert all(process.returncode and "no attempt is left" in process.stderr for process in again)

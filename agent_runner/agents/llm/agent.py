@@ -33,6 +33,7 @@ _RECAP_SHARES = (0.4, 0.2, 0.08, 0)  # of a chat that was too long; each is trie
 class LlmAgent(Agent):
     concurrency = 16
     sees = "content"
+    pays = True
 
     def __init__(self, llm: LlmSettings) -> None:
         self._llm = llm

@@ -40,9 +40,13 @@ class WorldName(NamedTuple):
 
 def world_of(start: Start, passages: int) -> WorldName:
     """The seed picks one of a few worlds, so that varying it is cheap. The index moves on through new ones for ever."""
+    train, round_of = start.split == SPLIT_TRAIN, start.index // (passages // 2)
+    if start.seed >= seeds.SECRET_SEEDS:  # anyone could make the shared worlds, and know their facts beforehand
+        draw = seeds.draws(Start(task="world", seed=start.seed, index=round_of))
+        return WorldName(int(draw() * 2**53), train, passages)
     choices = max(1, min(_MOST_FOR_SEEDS, _PASSAGES_FOR_SEEDS // passages))
     choice = seeds.position(Start(task=start.task, seed=start.seed), choices)
-    return WorldName(start.index // (passages // 2) * choices + choice, start.split == SPLIT_TRAIN, passages)
+    return WorldName(round_of * choices + choice, train, passages)
 
 
 _cache: OrderedDict[WorldName, Once[Made]] = OrderedDict()

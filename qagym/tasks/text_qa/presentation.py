@@ -10,7 +10,7 @@ from qagym.tasks.text_qa.formats import ALONE, asked_in
 from qagym.tasks.text_qa.misses import MISSES, why_missed
 from qagym.tasks.text_qa.picking import pick
 from qagym.tasks.text_qa.rules import TextQa
-from qagym.v1.episode_pb2 import Problem, Trajectory
+from qagym.v1.episode_pb2 import Observation, Problem, Trajectory
 
 
 class Questions(Presentation):
@@ -38,6 +38,9 @@ class Questions(Presentation):
         return Prompt(
             prompt.text, form.request, "End your reply with the answer, in the form that is asked for.", chosen=True
         )
+
+    def withhold(self, observation: Observation) -> None:
+        observation.text_qa.ClearField("question_id")
 
     def row(self, trajectory: Trajectory) -> Row:
         posed, actions = trajectory.problem.text_qa, trajectory.actions

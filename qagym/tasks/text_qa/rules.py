@@ -196,7 +196,7 @@ class TextQa(Task):
         return {
             "question": seen.question,
             "context": seen.context,
-            "question_id": seen.question_id,
+            "question_id": seen.question_id or (0 if seen.HasField("question_id") else None),  # an exam withholds it
             "task_description": seen.task_description,
         }
 

@@ -73,7 +73,7 @@ async def test_a_standard_mcp_client_plays_an_episode(front):
 
     async with streamable_http_client(front.url + "/mcp") as (read, write, _), mcp.ClientSession(read, write) as client:
         assert (await client.initialize()).serverInfo.name == "qagym"
-        assert [tool.name for tool in (await client.list_tools()).tools] == ["list_tasks", "reset", "step"]
+        assert {tool.name for tool in (await client.list_tools()).tools} > {"list_tasks", "reset", "step"}
         assert "word_guess" in (await client.call_tool("list_tasks")).content[0].text
         assert (await client.call_tool("reset", {"trajectory": True})).isError
         first = (await client.call_tool("reset", {"seed": 1})).structuredContent

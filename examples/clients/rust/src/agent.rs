@@ -15,6 +15,7 @@ fn adjustment(seen: &pb::AnnotationObservation, step: usize) -> Option<pb::Adjus
     let words = line.split(|c: char| !c.is_ascii_digit() && c != '.');
     let numbers: Vec<f64> = words.filter_map(|word| word.trim_end_matches('.').parse().ok()).collect();
     let (_, order) = PHRASINGS.iter().find(|(word, _)| line.contains(word))?;
+    let numbers = numbers.get(..4)?;
     let [cx, cy, w, h] = order.map(|at| numbers[at]);
     let (width, height) = (f64::from(seen.scenes[0].width), f64::from(seen.scenes[0].height));
     let bbox = vec![(cx - w / 2.0) / width, (cy - h / 2.0) / height, w / width, h / height];

@@ -1,8 +1,10 @@
 //! Plays one `fix_bboxes` episode on the env service's stream, and has the grader score it.
 //!
 //! Usage: qagym-client [ENV_ADDRESS [GRADER_ADDRESS]], with any bearer token in QAGYM_TOKEN.
+//!        qagym-client sit [EXAM_ADDRESS] sits an exam, with the candidate's token there.
 
 mod agent;
+mod exam;
 
 #[allow(clippy::all, dead_code)]
 mod pb {
@@ -22,14 +24,15 @@ const DEADLINE: Duration = Duration::from_secs(30);
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let mut addresses = env::args().skip(1);
-    let env_address = addresses.next().unwrap_or("127.0.0.1:50051".into());
-    let grader_address = addresses.next().unwrap_or("127.0.0.1:50052".into());
-    let run = async { grade(&grader_address, play(&env_address).await?).await };
-    let outcome = tokio::time::timeout(DEADLINE, run).await;
-    match outcome.unwrap_or_else(|_| Err(format!("no result within {DEADLINE:?}").into())) {
-        Ok(score) => {
-            println!("score {}\n{}", score.score(), score.feedback);
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let argument = |at: usize, usual| arguments.get(at).map_or(usual, String::as_str);
+    let outcome = match argument(0, "127.0.0.1:50051") {
+        "sit" => exam::sit(argument(1, "127.0.0.1:50053")).await,
+        env_address => play_and_grade(env_address, argument(1, "127.0.0.1:50052")).await,
+    };
+    match outcome {
+        Ok(result) => {
+            println!("{result}");
             ExitCode::SUCCESS
         }
         Err(error) => {
@@ -38,6 +41,12 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+async fn play_and_grade(env_address: &str, grader_address: &str) -> Fallible<String> {
+    let run = async { grade(grader_address, play(env_address).await?).await };
+    let score = tokio::time::timeout(DEADLINE, run).await.map_err(|_| format!("no result within {DEADLINE:?}"))??;
+    Ok(format!("score {}\n{}", score.score(), score.feedback))
 }
 
 async fn play(address: &str) -> Fallible<pb::Trajectory> {

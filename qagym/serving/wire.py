@@ -12,13 +12,16 @@ from typing import Any
 
 from qagym.errors import (
     AccessDenied,
+    Conflict,
     Ended,
     Internal,
     InvalidInput,
     Mismatch,
+    NotFound,
     NotOpen,
     QagymError,
     TooLarge,
+    TooMany,
     Unavailable,
     listed,
     shown,
@@ -56,6 +59,9 @@ _TRAVELS_AS: dict[type[QagymError], tuple[str, int]] = {
     Mismatch: ("EXECUTION_ERROR", 412),
     Internal: ("EXECUTION_ERROR", 500),
     Unavailable: ("CAPACITY_REACHED", 503),
+    NotFound: ("NOT_FOUND", 404),
+    Conflict: ("CONFLICT", 409),
+    TooMany: ("TOO_MANY", 429),
     AccessDenied: ("ACCESS_DENIED", 401),
     Forbidden: ("ACCESS_DENIED", 403),
 }

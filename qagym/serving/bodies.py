@@ -1,4 +1,4 @@
-"""JSON bodies of HTTP requests and replies, with limits on a request's size and time, and on memory for them all."""
+"""Bodies of HTTP requests and replies, with limits on a request's size and time, and on memory for them all."""
 
 import asyncio
 from typing import Any
@@ -6,15 +6,20 @@ from typing import Any
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from env_service.openenv import wire
 from qagym.errors import Unavailable
+from qagym.serving import wire
+from qagym.serving.pieces import pieces
+from qagym.tasks import Content
+
+BODY_SECONDS = 10.0
 
 _BUFFERED_BYTES = 64 * 1024 * 1024  # of all the bodies that are part-way in
 _SMALL_BYTES = 16 * 1024  # always taken, so that real requests pass while large ones are refused
+_HARMLESS = frozenset({"image/jpeg", "image/png", "image/gif", "image/webp"})  # unlike SVG, none can hold a script
 
 
 class Bodies:
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float = BODY_SECONDS) -> None:
         self._seconds = seconds
         self._buffered = 0
 
@@ -46,3 +51,13 @@ class Bodies:
 
 def json_response(value: object, status: int = 200) -> web.Response:
     return web.Response(body=wire.encode(value).encode(), status=status, content_type="application/json")
+
+
+async def send_file(request: web.Request, content: Content, headers: dict[str, str]) -> web.StreamResponse:
+    response = web.StreamResponse(headers=headers)
+    response.content_type = content.media_type if content.media_type in _HARMLESS else "application/octet-stream"
+    response.content_length = len(content.data)
+    await response.prepare(request)
+    for piece in pieces(content.data) if request.method == "GET" else ():
+        await response.write(piece)
+    return response
