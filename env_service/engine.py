@@ -12,6 +12,7 @@ from time import monotonic
 from typing import Any, NamedTuple, TypeVar
 
 from env_service.catalog import Catalog
+from env_service.meters import Meters
 from env_service.posed import Posed, PosedCache
 from env_service.threads import Job, Threads
 from qagym import limits
@@ -70,12 +71,9 @@ class Engine:
         self.free_bytes = capacity.megabytes << 20
         self.now = monotonic()  # to the nearest sweep, which spares each step a look at the clock
         self._sessions: set[Session] = set()
-        self._open = metrics.gauge("qagym_env_open_episodes", "Episodes held.")
         self._connected = metrics.gauge("qagym_env_sessions", "Open streams and WebSockets.")
-        self._resets = metrics.counter("qagym_env_resets", "Episodes begun or rebuilt.")
-        self._steps = metrics.counter("qagym_env_steps", "Actions taken, not counting replayed ones.")
-        self.unreported_steps = 0
-        self.unreported_resets = 0
+        self.meters = Meters(metrics)
+        self._waiting_aside = 0
 
     def build(self, start: Start, actions: Iterable[Action] = (), digest: str = "") -> Built:
         """For one of `slow_tasks`, any thread may call it."""
@@ -86,7 +84,7 @@ class Engine:
     async def rebuild(self, start: Start, actions: Iterable[Action] = ()) -> Built:
         """An episode that is not kept."""
         built = await self.do(start.task in self.slow_tasks, lambda: self.build(start, actions))
-        self.unreported_resets += 1
+        self.meters.resets[built.episode.task.name] += 1
         return built
 
     async def look_up(self, episode: Episode, action: Action) -> Found | None:
@@ -106,7 +104,11 @@ class Engine:
         """Runs them off the loop, and then waits for the caller's turn on it."""
         if jobs:
             self.pacer.spent()
-            await self._threads.run(jobs)
+            self._waiting_aside += 1
+            try:
+                await self._threads.run(jobs)
+            finally:
+                self._waiting_aside -= 1
             if self.pacer.due():
                 await self.pacer.rest()
 
@@ -127,11 +129,8 @@ class Engine:
 
     def report(self) -> None:
         """Brings the metrics up to date. Fronts call it once a message, not once a step."""
-        self._open.set(self.open_episodes)
         self._connected.set(len(self._sessions))
-        self._resets.add(self.unreported_resets)
-        self._steps.add(self.unreported_steps)
-        self.unreported_resets = self.unreported_steps = 0
+        self.meters.report()
 
     async def sweep(self) -> None:
         """Drops idle episodes, for ever."""
@@ -145,10 +144,10 @@ class Engine:
             await asyncio.sleep(interval)
 
     async def drain(self, seconds: float) -> None:
-        """Refuses new episodes, and waits for the open ones to end."""
+        """Refuses new episodes, and waits for the open ones and for slow calls to end."""
         self.draining = True
         deadline = monotonic() + seconds
-        while self.open_episodes and monotonic() < deadline:
+        while (self.open_episodes or self._waiting_aside) and monotonic() < deadline:
             await asyncio.sleep(0.02)
 
 
@@ -206,7 +205,8 @@ class Session:
             if digest:
                 _check_digest(posed, digest)
             size = replay_checked(episode, actions) if actions else 0
-        engine.unreported_resets += 1
+        task = episode.task.name
+        engine.meters.resets[task] += 1
         held = Held(episode, posed, changes_only, engine.now)
         if label:
             episode.trajectory.label = held.label = label
@@ -219,6 +219,7 @@ class Session:
         self._ended.pop(episode_id, None)
         self._held[episode_id] = held
         engine.open_episodes += 1
+        engine.meters.opened[task] += 1
         engine.free_bytes -= held.charge
         if self._debugging:
             self.log.debug("episode reset", episode=label or episode_id, task=start.task, replayed=episode.step_count)
@@ -254,7 +255,7 @@ class Session:
             raise
         held.charge += size
         engine.free_bytes -= size
-        engine.unreported_steps += 1
+        engine.meters.steps[episode.task.name] += 1
         if episode.done:
             self._end(episode_id)
         return held
@@ -302,6 +303,7 @@ class Session:
     def _free(self, episode_id: int) -> Held:
         held = self._held.pop(episode_id)
         self._engine.open_episodes -= 1
+        self._engine.meters.opened[held.episode.task.name] -= 1
         self._engine.free_bytes += held.charge
         return held
 

@@ -1,5 +1,6 @@
 """GraderService, as protos/qagym/v1/grader.proto specifies it."""
 
+from collections import defaultdict
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from qagym.serving.logs import Logger, debugging
 from qagym.serving.metrics import Metrics
 from qagym.serving.pacing import Pacer
 from qagym.serving.spare_files import spare_files
-from qagym.tasks import Tally, grade
+from qagym.tasks import Tally, all_tasks, grade
 from qagym.v1 import grader_pb2 as pb
 
 if TYPE_CHECKING:
@@ -34,7 +35,12 @@ class GrpcFront:
         self._pacer = Pacer()
         self._waiting_bytes = 0
         self._failures = Failures(metrics, "qagym_grader_errors")
-        self._graded = metrics.counter("qagym_grader_trajectories", "Trajectories scored.")
+        tasks = {name: task.rules_version for name, task in all_tasks().items()}
+        metrics.constants("qagym_grader_rules_version", "The newest rules that this replica grades.", "task", tasks)
+        self._graded = metrics.counters(
+            "qagym_grader_task_trajectories", "Trajectories scored.", "task", tasks, total="qagym_grader_trajectories"
+        )
+        self._scores = metrics.counters("qagym_grader_task_score", "The sum of the scores given.", "task", tasks)
         self._latency = metrics.histogram("qagym_grader_request_seconds", "Time to answer one batch.")
 
     def add_to(self, server: grpc.aio.Server) -> None:
@@ -86,6 +92,7 @@ class GrpcFront:
             await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, too_many)
         response = pb.GradeResponse()
         refused = 0
+        scores: defaultdict[str, list[float]] = defaultdict(list)
         for trajectory in trajectories:
             if self._pacer.spent():
                 await self._pacer.rest()
@@ -93,15 +100,18 @@ class GrpcFront:
             try:
                 if count > limits.TRAJECTORIES_PER_BATCH:
                     raise TooLarge(too_many)
-                result.score.CopyFrom(grade(trajectory, with_standing))
+                result.score.CopyFrom(score := grade(trajectory, with_standing))
             except Exception as error:
                 refused += 1
                 self._failures.record(error, log, episode=trajectory.label[: limits.LABEL_CHARS]).write(result.error)
             else:
+                scores[score.task].append(score.score)
                 if debugging():
-                    log.debug("graded", episode=trajectory.label[: limits.LABEL_CHARS], score=result.score.score)
+                    log.debug("graded", episode=trajectory.label[: limits.LABEL_CHARS], score=score.score)
         self._pacer.spent()
-        self._graded.add(count - refused)
+        for task, given in scores.items():
+            self._graded[task].add(len(given))
+            self._scores[task].add(sum(given))
         self._latency.observe(perf_counter() - began)
         log.debug("batch graded", trajectories=count - refused, refused=refused)
         return response.SerializeToString()

@@ -33,10 +33,13 @@ def http_get(url, headers=None, context=None):
         return reply.read().decode()
 
 
-def metric(service, name, **labels):
+def samples(service):
     page = http_get(f"http://127.0.0.1:{service.ports['metrics-port']}/metrics")
-    samples = (sample for family in text_string_to_metric_families(page) for sample in family.samples)
-    return next(sample.value for sample in samples if sample.name == name and sample.labels == labels)
+    return [sample for family in text_string_to_metric_families(page) for sample in family.samples]
+
+
+def metric(service, name, **labels):
+    return next(sample.value for sample in samples(service) if sample.name == name and sample.labels == labels)
 
 
 def log_lines(service):

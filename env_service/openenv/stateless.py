@@ -48,7 +48,7 @@ class Stateless:
         episode.step(taken, await self._engine.look_up(episode, taken))
         result = messages.step_result(opening, episode)
         result["episode_token"] = _write(opening, episode, digest)
-        self._engine.unreported_steps += 1
+        self._engine.meters.steps[episode.task.name] += 1
         return episode, result
 
     async def content(self, episode: Episode, name: str) -> Content:
