@@ -1,3 +1,5 @@
+from statistics import fmean
+
 import pytest
 
 from qagym.serving.child import ChildService
@@ -36,15 +38,15 @@ def test_a_client_fails_when_the_grader_is_not_one(name, env_address):
 
 
 def test_both_sit_an_exam_to_the_same_scores(env_address, grader_address, tmp_path):
-    flags = ("fix_bboxes", "text_qa_easy", "search_qa", "--episodes", 2, "--attempts", 1, "--seed", 7)
+    flags = ("fix_bboxes", "text_qa_easy", "search_qa", "--episodes", 2, "--attempts", 1, "--seed", 8)
     exam = Exam(tmp_path / "exam", *flags, "--env", env_address)
     tokens = {name: exam.invite(name) for name in CLIENTS}
     with exam.served("--env", env_address, "--grader", grader_address):
         rust, shell = (sit_exam(name, exam.address, token) for name, token in tokens.items())
         again = [sit_exam(name, exam.address, token) for name, token in tokens.items()]
-    assert rust.stdout == shell.stdout and rust.stdout.startswith("attempt 1 of 1\nscore 0."), (
-        rust.stderr + shell.stderr
-    )
+    assert rust.stdout == shell.stdout, rust.stderr + shell.stderr
+    public = fmean(line["score"] for line in exam.lines("rust-1") if line["tags"]["exam_part"] == "public")
+    assert rust.stdout == f"attempt 1 of 1\nscore {round(public, 2)}\n"
     scores = [[line["score"] for line in exam.lines(f"{name}-1")] for name in CLIENTS]
     assert scores[0] == pytest.approx(scores[1]) and all(scores[0][:2])
     assert all(process.returncode and "no attempt is left" in process.stderr for process in again)
