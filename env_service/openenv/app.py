@@ -11,7 +11,7 @@ from aiohttp import web
 
 from env_service.engine import Engine
 from env_service.files import FileStore
-from env_service.openenv import descriptions, playground
+from env_service.openenv import descriptions, playground, task_api
 from env_service.openenv.file_route import file_route
 from env_service.openenv.gate import CHALLENGES, Gate
 from env_service.openenv.handles import Handles
@@ -46,6 +46,7 @@ def make_app(engine: Engine, front: FrontSettings, access: Access, metrics: Metr
     idle_seconds = min(HEADERS_SECONDS, engine.capacity.idle_seconds)
     app = json_app(gate.check, engine.failures, log, advice, CHALLENGES, idle_seconds)
     app.add_routes([web.get("/ws", sockets.handle), *routes.table(), metrics_route(metrics), *playground.routes()])
+    app.add_routes(task_api.socket_routes(sockets))
     app.on_response_prepare.append(gate.add_headers)
     app.cleanup_ctx.extend([sockets.sweeping, routes.mcp.lifetime])
     app.on_shutdown.append(sockets.shut_down)
@@ -71,6 +72,7 @@ class _Routes:
             web.get("/schema", self._handler(self._schema)),
             web.get("/metadata", self._handler(lambda query: self._metadata)),
             web.get("/openapi.json", self._handler(lambda query: descriptions.openapi())),
+            *task_api.routes(self._engine.catalog, self._handler),
             file_route(FileStore(self._engine)),
             web.post("/mcp", self._rpc),
             web.get("/health", self._health),

@@ -6,7 +6,7 @@ from env_service.catalog import Catalog
 from env_service.openenv.messages import RESET_FIELDS
 from qagym import __version__
 from qagym.serving.mcp.tools import Json, object_schema
-from qagym.tasks import ActionType, Task
+from qagym.tasks import ActionType, Task, all_tasks
 from qagym.tasks.listing import task_facts, uses
 from qagym.tasks.presentation import view_schema
 from qagym.tasks.settings import described
@@ -63,7 +63,7 @@ def schema(task: Task) -> Json:
 def action_schema(task: Task) -> Json:
     """Every field at the top, where OpenEnv's tools look, and each kind of action under `oneOf`."""
     kinds = task.action_types
-    required = ["action_type"] if len(kinds) > 1 else []
+    required = ["action_type"] if len(kinds) > 1 else kinds[0].schema()["required"]
     properties: Json = {"action_type": {"type": "string", "enum": [kind.name for kind in kinds]}}
     for kind in kinds:
         for name, field in kind.schema()["properties"].items():
@@ -97,6 +97,7 @@ def openapi() -> Json:
             "get": _operation("JSON Schemas of a task's action, observation, state and settings.", query=SCHEMA_QUERY)
         },
         "/metadata": {"get": _operation("The tasks and data sets.")},
+        **_task_api(),
         "/files/{name}": {"get": _file_operation()},
         "/health": {"get": _operation("200 while serving, 503 while draining.") | {"security": []}},
         "/mcp": {"post": _operation("The Model Context Protocol, as JSON-RPC.", body={"type": "object"})},
@@ -124,6 +125,24 @@ def _operation(summary: str, reply: Json | None = None, body: Json | None = None
     if query:
         operation["parameters"] = [{"name": name, "in": "query", "schema": {"type": "string"}} for name in query]
     return operation
+
+
+def _task_api() -> Json:
+    def asking(*required: str, **more: Json) -> Json:
+        return object_schema({"split": {"type": "string"}, **more}, "split", *required)
+
+    number, names = {"type": "integer"}, {"type": "array"}
+    operations = {
+        "schema": ("get", _operation("The same as /schema?task=TASK, for the socket at /TASK/ws.")),
+        "splits": ("get", _operation("A task's splits, and those of each data set that it can use.", names)),
+        "num_tasks": ("post", _operation("How many problems a split has.", body=asking())),
+        "tasks": ("post", _operation("A split's first problems, each as a reset's fields.", body=asking())),
+        "task": ("post", _operation("One problem.", body=asking("index", index=number))),
+        "task_range": ("post", _operation("A slice of the problems.", body=asking(start=number, stop=number))),
+    }
+    named = {"parameters": [{"name": "task", "in": "path", "required": True, "schema": {"enum": list(all_tasks())}}]}
+    paths = {f"/{{task}}/{route}": {method: operation | named} for route, (method, operation) in operations.items()}
+    return {"/list_environments": {"get": _operation("The names of the tasks.", names)}, **paths}
 
 
 def _file_operation() -> Json:

@@ -18,6 +18,7 @@ from qagym.tasks.start import PARTIAL_RULES, SPLITS, make_start
 from qagym.v1.episode_pb2 import Action, Start
 
 EPISODE_ID_CHARS = 255  # as in OpenEnv
+UNDIVIDED = "all"  # in the Task API, the one split of a data set that has no holdout
 
 RESET_FIELDS: dict[str, dict[str, Any]] = {
     "task": {"type": "string", "description": "The name of a task; the service's default task if left out."},
@@ -50,9 +51,14 @@ class Openings:
             if info.sizes and default_task not in info.sizes
         }
 
-    def read(self, data: object) -> Opening:
-        get = fields("reset", data, RESET_FIELDS).get
+    def read(self, data: object, only: str | None = None) -> Opening:
+        """`only` is the task that the request's address names, if it names one."""
+        get = _with_dataset(fields("reset", data, RESET_FIELDS)).get
         task, seed, index, dataset = get("task"), get("seed"), get("index"), get("dataset")
+        if only is not None:
+            if task not in (None, only):
+                raise InvalidInput(f"task is {shown(task)}, but this address plays {only}; use /ws for any task")
+            task = only
         if task is None:
             task = self._task_for.get(dataset if isinstance(dataset, str) else "", self._default_task)
         if seed is None and index is None:
@@ -70,6 +76,17 @@ class Openings:
         if not isinstance(wants_trajectory, bool | None):
             raise InvalidInput(f"trajectory is {shown(wants_trajectory)}; it takes true or false")
         return Opening(start, episode_id, bool(wants_trajectory))
+
+
+def _with_dataset(given: dict[str, Any]) -> dict[str, Any]:
+    """The Task API names a data set's splits DATASET/SIDE, and its clients reset with only a split and an index."""
+    split = given.get("split")
+    if not isinstance(split, str) or "/" not in split:
+        return given
+    dataset, _, side = split.rpartition("/")
+    if given.get("dataset") not in (None, dataset):
+        raise InvalidInput(f"split is {shown(split)}, which is not of the data set {shown(given['dataset'])}")
+    return given | {"dataset": dataset, "split": None if side == UNDIVIDED else side}
 
 
 def read_action(task: Task, name: str, data: object) -> Action:

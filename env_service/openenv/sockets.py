@@ -34,11 +34,12 @@ _KEEP_ALIVE = {"TCP_KEEPIDLE": 20, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}  # gon
 class Conversation:
     """The requests of one socket."""
 
-    __slots__ = ("_current", "_engine", "_openings", "_session", "heard")
+    __slots__ = ("_current", "_engine", "_openings", "_session", "_task", "heard")
 
-    def __init__(self, engine: Engine, session: Session, openings: Openings) -> None:
+    def __init__(self, engine: Engine, session: Session, openings: Openings, task: str | None) -> None:
         self._engine = engine
         self._session = session
+        self._task = task  # the only one that it plays, if its address names one
         self._openings = openings
         self._current: tuple[Opening, Held] | None = None  # outlasts the episode's end, for `state`
         self.heard = engine.now
@@ -62,7 +63,7 @@ class Conversation:
         raise wire.UnknownType(f"type is {shown(kind)}; use one of reset, step, state, close")
 
     async def _reset(self, data: object) -> dict[str, Any]:
-        opening = self._openings.read(data)
+        opening = self._openings.read(data, self._task)
         engine, start, label = self._engine, opening.start, opening.episode_id[: limits.LABEL_CHARS]
         try:
             held = self._session.reset(_EPISODE, start, label=label)
@@ -102,7 +103,7 @@ class Sockets:
         self._log = log
         self._open: dict[Conversation, tuple[web.WebSocketResponse, web.Request]] = {}
 
-    async def handle(self, request: web.Request) -> web.WebSocketResponse:
+    async def handle(self, request: web.Request, task: str | None = None) -> web.WebSocketResponse:
         engine = self._engine
         log = self._log.bind(run_id=request.headers.get("qagym-run-id", "")[:64], peer=request.remote)
         ws = web.WebSocketResponse(compress=False, max_msg_size=limits.MESSAGE_BYTES, timeout=_CLOSE_SECONDS)
@@ -115,7 +116,7 @@ class Sockets:
             descriptor = request.transport.get_extra_info("socket").fileno() if request.transport else None
             try:
                 with engine.session(log, descriptor) as session:
-                    conversation = Conversation(engine, session, self._openings)
+                    conversation = Conversation(engine, session, self._openings, task)
                     self._open[conversation] = ws, request
                     try:
                         await self._converse(ws, conversation, log)
