@@ -4,9 +4,10 @@ MODEL_TESTS := tests/agent_runner/test_served_models.py tests/agent_runner/test_
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
 # Peers that cannot share .venv. Each has .venvs/NAME and locks/NAME.txt, with the extra NAME or those of EXTRAS_NAME.
-VENVS := mcp harnesses
-EXTRAS_harnesses := inspect verifiers skyrl
-extras = $(addprefix --extra ,$(or $(EXTRAS_$(1)),$(1)))
+VENVS := mcp inspect verifiers
+EXTRAS_inspect := inspect skyrl
+GROUPS_verifiers := beside-verifiers
+extras = $(addprefix --extra ,$(or $(EXTRAS_$(1)),$(1))) $(addprefix --group ,$(GROUPS_$(1)))
 
 # The tests start hundreds of processes, each of which would otherwise compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -44,7 +45,8 @@ lock: .venv/dev ## pin dependencies again, after a change to pyproject.toml
 	$(COMPILE) --extra dev --extra hub --group peers --output-file locks/dev.txt >/dev/null
 	$(COMPILE) --constraint locks/dev.txt --output-file locks/base.txt >/dev/null
 	$(COMPILE) $(call extras,mcp) --constraint locks/base.txt --output-file locks/mcp.txt >/dev/null
-	$(COMPILE) $(call extras,harnesses) --output-file locks/harnesses.txt >/dev/null  # verifiers wants an older openai
+	$(COMPILE) $(call extras,inspect) --constraint locks/base.txt --output-file locks/inspect.txt >/dev/null
+	$(COMPILE) $(call extras,verifiers) --output-file locks/verifiers.txt >/dev/null  # verifiers wants an older openai
 
 space: .venv/base ## stage a folder for Hugging Face Spaces in build/space
 	PATH=$(CURDIR)/$(BIN):$$PATH scripts/stage-space
@@ -58,7 +60,7 @@ test-docker: .venv/peers ## test the image and Compose on a real Docker engine
 chaos: .venv/dev ## kill and pause every program at random under a long run
 	$(BIN)/pytest --quiet -s -m slow tests/chaos
 
-slow: .venv/peers .venv-models/ready ## chaos, Kubernetes, TRL, real models and long waits
+slow: peers .venv-models/ready .venvs/verl/ready ## chaos, Kubernetes, TRL, real models and long waits
 	$(BIN)/pytest --quiet -rs -m slow --numprocesses 4 $(addprefix --ignore ,$(MODEL_TESTS))
 	OMP_NUM_THREADS=1 .venv-models/bin/pytest --quiet -rs -s -m slow $(MODEL_TESTS)
 
@@ -84,7 +86,15 @@ $(BIN)/pip:
 	@touch $@
 
 # conda-forge's torch is built for the CPU, and is a tenth the size of the default one.
+WITH_TORCH = [ -d $(@D) ] || micromamba create --quiet --yes --channel conda-forge --prefix $(CURDIR)/$(@D) python=3.11 pytorch-cpu 'torchvision=*=cpu*'
+
 .venv-models/ready: pyproject.toml | .venv/dev
-	[ -d .venv-models ] || micromamba create --quiet --yes --channel conda-forge --prefix $(CURDIR)/.venv-models python=3.11 pytorch-cpu 'torchvision=*=cpu*'
+	$(WITH_TORCH)
 	$(BIN)/uv pip install --quiet --python .venv-models --editable '.[dev,hf,trl]' 'transformers[serving]'
+	@touch $@
+
+# verl wants an older transformers than .venv-models has. It imports the other packages without declaring them.
+.venvs/verl/ready: pyproject.toml | .venv/dev
+	$(WITH_TORCH)
+	$(BIN)/uv pip install --quiet --python $(@D) --editable '.[verl]' cachetools fastapi qwen-vl-utils uvicorn
 	@touch $@

@@ -36,7 +36,7 @@ def program(name):
 def venv(name):
     """The Python of .venvs/NAME, which has qagym and peers that cannot share this environment."""
     if not (ROOT / ".venvs" / name / "ready").exists():
-        lacking(f"needs .venvs/{name}; run make peers")
+        lacking(f"needs .venvs/{name}; run make .venvs/{name}/ready")
     return ROOT / ".venvs" / name / "bin" / "python"
 
 

@@ -26,10 +26,11 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-def test_the_wheel_holds_the_six_packages_with_their_stubs_and_pages(wheel):
+def test_the_wheel_holds_the_seven_packages_with_their_stubs_and_pages(wheel):
     names = zipfile.ZipFile(wheel).namelist()
     packages = {name.split("/")[0] for name in names if ".dist-info/" not in name}
-    assert packages == {"qagym", "env_service", "grader_service", "agent_runner", "text_qa_env", "annotation_qa_env"}
+    faces = {"text_qa_env", "annotation_qa_env", "qagym_taskset"}
+    assert packages == {"qagym", "env_service", "grader_service", "agent_runner", *faces}
     assert {"qagym/v1/env_pb2.pyi", "qagym/py.typed", "env_service/openenv/static/index.html"} <= set(names)
 
 

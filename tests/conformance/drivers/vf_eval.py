@@ -1,0 +1,21 @@
+"""A job is the arguments of `vf-eval`. Its result is the episodes that it wrote, or its error."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from tests.conformance.drivers import main
+
+
+def do(arguments):
+    from verifiers.v1.cli.eval.main import main as vf_eval
+
+    folder = Path(tempfile.mkdtemp(dir="."))
+    try:
+        vf_eval([*arguments, "--no-push", "--no-rich", "-o", str(folder)])
+    except Exception as error:
+        return str(error)
+    return [json.loads(line) for line in next(folder.glob("*/traces.jsonl")).read_text().splitlines()]
+
+
+main(do)
