@@ -10,13 +10,13 @@ from random import Random
 
 from agent_runner.exam.store import Db
 from agent_runner.runs.manifest import Manifest
-from agent_runner.runs.plan import Plan, sample
+from agent_runner.runs.plan import Plan
 from agent_runner.selection import start_of
 from agent_runner.together import together
 from qagym.client import EnvClient, RemoteEpisode
 from qagym.errors import InvalidInput
 from qagym.tasks import Task, get_task
-from qagym.tasks.seeds import SECRET_SEEDS
+from qagym.tasks.seeds import SECRET_SEEDS, sample
 from qagym.v1.env_pb2 import DatasetInfo, ListTasksResponse
 from qagym.v1.episode_pb2 import Action
 

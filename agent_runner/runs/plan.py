@@ -9,10 +9,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from random import Random
 from typing import Any, NamedTuple
 
 from qagym.errors import InvalidInput, listed, shown
+from qagym.tasks.seeds import sample
 
 MAX_EPISODES = 100_000_000
 
@@ -104,19 +104,6 @@ class Plan:
         if shard != self.shard.number:
             raise InvalidInput(f"the episode belongs to shard {shard}/{self.shard.of}, and this is {self.shard}")
         return position
-
-
-def sample(size: int, count: int, seed: int) -> list[int]:
-    """Different positions in a list, each as likely as any other. A larger sample begins with a smaller one.
-
-    Stored runs depend on these numbers, so they come from `random()` alone, which Python promises never to change.
-    """
-    draw, moved, drawn = Random(seed).random, dict[int, int](), []
-    for first in range(count):  # a shuffle that stops early, and keeps only what it has moved
-        other = first + int(draw() * (size - first))
-        drawn.append(moved.get(other, other))
-        moved[other] = moved.get(first, first)
-    return drawn
 
 
 def _samples(settings: Mapping[str, Any], problems: Mapping[str, int]) -> dict[str, Sequence[int]]:

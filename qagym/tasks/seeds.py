@@ -27,6 +27,19 @@ def position(start: Start, size: int) -> int:
     return (start.index if start.HasField("index") else _hash(start)) % size
 
 
+def sample(size: int, count: int, seed: int) -> list[int]:
+    """Different positions in a list, each as likely as any other. A larger sample begins with a smaller one.
+
+    Stored runs depend on these numbers, so they come from `random()` alone, which Python promises never to change.
+    """
+    draw, moved, drawn = Random(seed).random, dict[int, int](), []
+    for first in range(count):  # a shuffle that stops early, and keeps only what it has moved
+        other = first + int(draw() * (size - first))
+        drawn.append(moved.get(other, other))
+        moved[other] = moved.get(first, first)
+    return drawn
+
+
 def _hash(start: Start) -> int:
     split = "train" if start.split == SPLIT_TRAIN else "test"
     key = f"{start.task}/{split}/{start.seed}/{start.index}"

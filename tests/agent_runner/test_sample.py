@@ -6,11 +6,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from agent_runner.runs.plan import Plan, sample
+from agent_runner.runs.plan import Plan
 from agent_runner.statistics import interval
 from qagym.datasets import load
 from qagym.errors import InvalidInput
 from qagym.tasks import Episode, get_task, to_action
+from qagym.tasks.seeds import sample
 from qagym.tasks.start import make_start
 from tests import needs
 from tests.agent_runner.command import lines_of, qagym, results_of
