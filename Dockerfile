@@ -10,7 +10,11 @@ WORKDIR /app
 # Such as "hub", for Parquet files, or "hub,mcp".
 ARG EXTRAS=
 COPY locks/base.txt /src/locks/
-RUN pip install --quiet --requirement /src/locks/base.txt
+# The libraries' own tests, stubs and C sources are never read. They go in the same layer, or they would still count.
+RUN pip install --quiet --requirement /src/locks/base.txt \
+    && cd "$(python -c 'import site; print(site.getsitepackages()[0])')" \
+    && find . -type d -name tests -prune -exec rm -r {} + \
+    && find . -type f -regextype posix-extended -regex '.*\.(a|c|cpp|h|pxd|pxi|pyi|pyx)' -delete
 
 # .dockerignore lists what is copied. mcp.txt pins all that base.txt does, and that extra.
 COPY . /src/

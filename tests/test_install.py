@@ -56,7 +56,7 @@ def test_qagym_run_works_outside_the_checkout(source, request, tmp_path):
 
 
 def test_a_service_starts_without_the_heavy_libraries():
-    heavy = {"aiohttp", "gymnasium", "numpy", "openai", "pyarrow", "rich", "scipy"}
+    heavy = {"aiohttp", "gymnasium", "numpy", "lap", "openai", "pyarrow", "rich"}
     script = "import sys, env_service.cli, grader_service.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout.split()
     assert "grpc" in loaded and not heavy.intersection(loaded)

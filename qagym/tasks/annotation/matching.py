@@ -29,6 +29,7 @@ _LOW_BITS = (1 << _BITS) - 1
 _PER_IOU = 4 << 2 * _BITS
 _PER_PAIR = (3 * _UNIT << 2 * _BITS) + (1 << _BITS)
 _PER_RIGHT_PAIR = _PER_PAIR + (3 * _UNIT << 2 * _BITS) + 1
+_SOLVER_SCALE = 2.0**-42  # the solver takes a million for infinity, and a power of two rounds nothing
 
 
 class Matching:
@@ -111,15 +112,17 @@ def best_total(pairs: list[Pair]) -> int:
 def solve(pairs: list[Pair]) -> int:
     """The greatest total weight of pairs that share no object and no annotation."""
     import numpy as np
-    from scipy.optimize import linear_sum_assignment
+    from lap import lapjv
 
     if not pairs:
         return 0
     weights, positions, ids = np.array(pairs, dtype=np.int64).T
-    columns = np.unique(ids, return_inverse=True)[1]
-    matrix = np.zeros((positions.max() + 1, columns.max() + 1), dtype=np.int64)
-    matrix[positions, columns] = weights
-    return int(matrix[linear_sum_assignment(matrix, maximize=True)].sum())
+    rows, columns = (np.unique(side, return_inverse=True)[1] for side in (positions, ids))
+    size = max(rows.max(), columns.max()) + 1
+    matrix = np.zeros((size, size), dtype=np.int64)
+    matrix[rows, columns] = weights
+    chosen, _ = lapjv((matrix.max() - matrix) * _SOLVER_SCALE, return_cost=False)
+    return int(matrix[np.arange(size), chosen].sum())
 
 
 def _add_pairs(pairs: list[Pair], corners: Iterable[_Corners], labels: list[str], annotation_id: int, box: Box) -> None:

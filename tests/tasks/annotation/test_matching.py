@@ -1,10 +1,12 @@
 from itertools import permutations
 from random import Random
 
+import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 from qagym.tasks.annotation import matching
-from qagym.tasks.annotation.matching import Matching, best_total, iou, solve
+from qagym.tasks.annotation.matching import Matching, best_total, iou, solve, weight
 from qagym.tasks.annotation.quality import OVER_BOXES, OVER_OBJECTS
 
 
@@ -41,6 +43,23 @@ def test_the_solver_finds_what_brute_force_finds():
         truth = [crowded_box(rng, 2) for _ in range(rng.randint(1, 4))]
         annotations = [crowded_box(rng, 2) for _ in range(rng.randint(0, 4))]
         assert Matching(2, truth, enumerate(annotations)).totals() == brute_force(truth, annotations)
+
+
+@pytest.mark.parametrize(("most", "trials"), [(6, 1500), (40, 200), (500, 3)])
+def test_the_solver_finds_what_scipy_finds_to_the_last_unit(most, trials):
+    rng = Random(most)
+    for _ in range(trials):
+        shape = rng.randint(most // 2, most), rng.randint(most // 2, most * 3 // 2)
+        overlaps = rng.choice([(0.3, 0.5, 1.0), (0.999998, 0.999999, 1.0), [rng.uniform(0.3, 1) for _ in range(99)]])
+        share, matrix = rng.choice((2 / most, 0.3, 1.0)), np.zeros(shape, dtype=np.int64)
+        pairs = [
+            (weight(rng.choice(overlaps), rng.random() < 0.5), position, column)
+            for position, column in np.ndindex(shape)
+            if rng.random() < share
+        ]
+        for heft, position, column in pairs:
+            matrix[position, column] = heft
+        assert solve(pairs) == matrix[linear_sum_assignment(matrix, maximize=True)].sum()
 
 
 def test_the_quick_total_is_the_solvers(monkeypatch):
