@@ -60,7 +60,7 @@ test-docker: .venv/peers ## test the image and Compose on a real Docker engine
 chaos: .venv/dev ## kill and pause every program at random under a long run
 	$(BIN)/pytest --quiet -s -m slow tests/chaos
 
-slow: peers .venv-models/ready .venvs/verl/ready ## chaos, Kubernetes, TRL, real models and long waits
+slow: peers .venv-models/ready .venvs/verl/ready ## chaos, Kubernetes, TRL, verl, real models and long waits
 	$(BIN)/pytest --quiet -rs -m slow --numprocesses 4 $(addprefix --ignore ,$(MODEL_TESTS))
 	OMP_NUM_THREADS=1 .venv-models/bin/pytest --quiet -rs -s -m slow $(MODEL_TESTS)
 

@@ -10,14 +10,15 @@ import ssl
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import verifiers.v1 as vf
 from openai import APIStatusError, AsyncOpenAI, DefaultAsyncHttpxClient
+from pydantic import model_validator
 from verifiers.v1.envs.single_agent import SingleAgentEnvConfig
 from verifiers.v1.harnesses.utils.compaction import is_context_overflow
 
-from qagym.errors import InvalidInput
+from qagym.errors import InvalidInput, QagymError
 from qagym.harnesses.plan import Plan
 from qagym.harnesses.rollout import Rollout
 from qagym.proto_json import from_dict, to_dict
@@ -39,6 +40,8 @@ class QagymConfig(vf.TasksetConfig):
     seed: int = 0
     episodes: int | None = None
     """Else a whole list, or generated problems without end."""
+    sample: int | None = None
+    """So many different problems of a list, drawn evenly by `seed`."""
     rules_version: int | None = None
     address: str | None = None
     """HOST:PORT of an env service. Else the episodes are played in this process."""
@@ -48,6 +51,19 @@ class QagymConfig(vf.TasksetConfig):
     boxes: str | None = None
     """How boxes on a photo are written. Else by the model's name."""
     image_size: int | None = None
+
+    @model_validator(mode="after")
+    def _checked(self) -> Self:
+        """Here a mistake is shown as one of the command's own, and not as a traceback."""
+        try:
+            self.plan()
+        except QagymError as error:
+            raise ValueError(str(error)) from None
+        return self
+
+    def plan(self) -> Plan:
+        own = QagymConfig.model_fields.keys() - vf.TasksetConfig.model_fields.keys() - {"task_name"}
+        return Plan.of(self.task_name, **{name: getattr(self, name) for name in own})
 
 
 class QagymData(vf.TaskData):
@@ -71,13 +87,12 @@ class QagymTask(vf.Task[QagymData]):
 class QagymTaskset(vf.Taskset[QagymTask, QagymConfig]):
     def __init__(self, config: QagymConfig) -> None:
         super().__init__(config)
-        own = QagymConfig.model_fields.keys() - vf.TasksetConfig.model_fields.keys() - {"task_name", "episodes"}
-        self._plan = Plan.of(config.task_name, **{name: getattr(config, name) for name in own})
-        self.INFINITE = config.episodes is None and self._plan.shared().size is None
+        self._plan = config.plan()
+        self.INFINITE = self._plan.is_endless(self._plan.shared())
 
     def load(self) -> Iterator[QagymTask]:
         plan = self._plan
-        for index, digest, chat in plan.listing(plan.shared(), self.config.episodes):
+        for index, digest, chat in plan.listing(plan.shared()):
             prompt = chat.text_messages[-1]["content"]
             problem = {"plan": plan.to_json(), "index": index, "problem_digest": digest}
             yield QagymTask(QagymData(name=f"{plan.task}#{index}", prompt=prompt, **problem), self.config.task)

@@ -40,13 +40,15 @@ def make_app(engine: Engine, front: FrontSettings, access: Access, metrics: Metr
     sockets = Sockets(engine, openings, log)
     routes = _Routes(engine, Stateless(engine, openings), front.default_task, log)
 
+    socket_routes = [web.get("/ws", sockets.handle), *task_api.socket_routes(sockets)]
+    socket_paths = {route.path for route in socket_routes}
+
     def advice(path: str) -> str:
-        return "open a WebSocket" if path == "/ws" else "see /openapi.json"
+        return "open a WebSocket" if path in socket_paths else "see /openapi.json"
 
     idle_seconds = min(HEADERS_SECONDS, engine.capacity.idle_seconds)
     app = json_app(gate.check, engine.failures, log, advice, CHALLENGES, idle_seconds)
-    app.add_routes([web.get("/ws", sockets.handle), *routes.table(), metrics_route(metrics), *playground.routes()])
-    app.add_routes(task_api.socket_routes(sockets))
+    app.add_routes([*socket_routes, *routes.table(), metrics_route(metrics), *playground.routes()])
     app.on_response_prepare.append(gate.add_headers)
     app.cleanup_ctx.extend([sockets.sweeping, routes.mcp.lifetime])
     app.on_shutdown.append(sockets.shut_down)

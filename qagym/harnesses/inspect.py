@@ -1,7 +1,7 @@
 """Inspect: its entry point imports this, which registers every task as `qagym/NAME`.
 
-The solver leaves a trajectory in the sample's store, and the scorer needs nothing else. So `inspect score` can
-grade a log again without the data set or the env service.
+The solver leaves a trajectory in the sample's store, and the scorer needs nothing else. So
+`inspect score --scorer qagym/grader` can grade a log again without the data set or the env service.
 """
 
 import json
@@ -11,14 +11,16 @@ from typing import Any
 import anyio
 from anyio.to_thread import run_sync
 from inspect_ai import Task, task
+from inspect_ai._util.error import PrerequisiteError
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageAssistant, ContentText, get_model, messages_from_openai
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, mean, metric, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolInfo
+from rich.markup import escape
 
 from qagym.chat import Message, Problems
-from qagym.errors import InvalidInput
+from qagym.errors import InvalidInput, QagymError
 from qagym.harnesses.plan import Plan
 from qagym.harnesses.rollout import Rollout
 from qagym.proto_json import from_dict, to_dict
@@ -35,16 +37,16 @@ _TRAJECTORY = "qagym:trajectory"
 _listed: dict[str, Problems] = {}  # by plan; a solver's arguments go in the log, so it cannot be given these
 
 
-def make_task(name: str, /, episodes: int | None = None, **options: Any) -> Task:
+def make_task(name: str, /, **options: Any) -> Task:
     """The options are what `-T` takes."""
     # Inspect cuts the value of a -T at each comma.
     plan = Plan.of(name, **{key: _joined(value) for key, value in options.items()})
-    problems = _listed[plan.to_json()] = plan.load()
-    if episodes is None and problems.size is None:
-        episodes = _GENERATED_EPISODES
+    if plan.is_endless(problems := plan.load()):
+        plan = replace(plan, episodes=_GENERATED_EPISODES)
+    _listed[plan.to_json()] = problems
     samples = [
         Sample(chat.text_messages[-1]["content"], id=index, metadata={"problem_digest": digest})
-        for index, digest, chat in plan.listing(problems, episodes)
+        for index, digest, chat in plan.listing(problems)
     ]
     return Task(samples, solver=play(plan.to_json()), scorer=grader(), version=problems.task.rules_version)
 
@@ -128,8 +130,11 @@ def _as_kept(message: ChatMessageAssistant, kept: Message) -> ChatMessageAssista
 
 
 def _register(name: str) -> None:
-    def make(episodes: int | None = None, **options: Any) -> Task:
-        return make_task(name, episodes, **options)
+    def make(**options: Any) -> Task:
+        try:
+            return make_task(name, **options)
+        except QagymError as error:
+            raise PrerequisiteError(escape(str(error))) from error  # the one kind that it prints with no traceback
 
     make.__doc__ = get_task(name).description
     task(name=name)(make)

@@ -25,10 +25,10 @@ def write(
 
     if options.get("tools"):
         raise InvalidInput("this trainer gives a reply as text, so the actions are asked for in text; leave tools out")
-    plan = Plan.of(task, **{"split": "train", **options, "tools": False})
+    plan = Plan.of(task, **options | {"split": options.get("split") or "train", "episodes": episodes, "tools": False})
     problems, partial = plan.load(), Path(f"{os.fspath(path)}.{os.getpid()}.partial")
     try:
-        if episodes is None and problems.size is None:
+        if plan.is_endless(problems):
             raise InvalidInput(f"{task} makes problems without limit; say how many to write, as in episodes=1000")
         rows = (
             {
@@ -37,7 +37,7 @@ def write(
                 "extra_info": {"index": index, "qagym_plan": plan.to_json(), "qagym_digest": digest},
                 **columns(chat),
             }
-            for index, digest, chat in plan.listing(problems, episodes)
+            for index, digest, chat in plan.listing(problems)
         )
         tables = map(pyarrow.Table.from_pylist, iter(lambda: list(islice(rows, _GROUP)), []))
         first, written = next(tables), 0

@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import lru_cache
 from itertools import count, islice
@@ -11,13 +11,15 @@ from typing import Any, Self
 
 from qagym.access import Access
 from qagym.chat import Chat, Problems
+from qagym.datasets import Source
 from qagym.errors import InvalidInput, Mismatch, listed, shown
-from qagym.problems import AnyEpisode
-from qagym.tasks import Episode, get_task, problem_digest
-from qagym.tasks.start import PARTIAL, make_start
+from qagym.problems import AnyEpisode, checked_source
+from qagym.tasks import Episode, get_task, problem_digest, seeds
+from qagym.tasks.start import PARTIAL, make_start, settled
 
 _BATCH = 64  # episodes that are opened together, to be listed
 _ACCESS = ("QAGYM_TOKEN", "QAGYM_TLS_CA", "QAGYM_TLS_CERT", "QAGYM_TLS_KEY")
+_LOADING = ("task", "dataset", "split", "rules_version", "settings", "address")
 _PROMPTING = ("tools", "system_prompt", "user_template", "boxes", "image_size", "model")
 
 _loading = threading.Lock()
@@ -25,9 +27,14 @@ _loading = threading.Lock()
 
 @dataclass(frozen=True)
 class Plan:
-    """The options of `Problems`, then those of `Chat`. A service's token is never among them, as logs keep a plan."""
+    """How many problems, the options of `Problems`, then those of `Chat`.
+
+    A service's token is never among them, as logs keep a plan.
+    """
 
     task: str
+    episodes: int | None = None
+    sample: int | None = None
     dataset: str | None = None
     split: str = "test"
     seed: int = 0
@@ -45,7 +52,7 @@ class Plan:
     def of(cls, task: str, /, **options: Any) -> Self:
         """From a user's options, with the rules version pinned. A task's settings may stand among them."""
         given = {name: value for name, value in options.items() if value is not None}
-        start = make_start(task, **{name: given.get(name) for name in ("seed", "rules_version", "settings")})
+        start = make_start(task, **{name: given.get(name) for name in ("seed", "split", "rules_version", "settings")})
         rules = get_task(start.task, given.get("rules_version"))
         own = [field.name for field in fields(cls)[1:]]
         declared = [setting.name for setting in rules.setting_types]
@@ -53,15 +60,17 @@ class Plan:
             if name not in own and name not in declared:
                 raise InvalidInput(
                     f"{task} has no option {shown(name)}; its settings are {listed(declared)}, "
-                    f"and every task takes {listed(['episodes', *own])}"
+                    f"and every task takes {listed(own)}"
                 )
-            if name == "tools" and not isinstance(value, bool):
-                raise InvalidInput(f"tools is {shown(value)}; give true or false")
-            if name in ("system_prompt", "user_template", "boxes", "model") and not isinstance(value, str):
-                raise InvalidInput(f"{name} is {shown(value)}; it takes text")
+            if name in start.settings:
+                raise InvalidInput(f"{name} is given alone and in settings; give it once")
+            _check(name, value)
+        if "episodes" in given and "sample" in given:
+            raise InvalidInput("sample and episodes both say how many problems to play; give one of them")
         start = make_start(task, settings={**start.settings, **{n: given.pop(n) for n in declared if n in given}})
-        if isinstance(given.get("dataset"), os.PathLike):
-            given["dataset"] = os.fspath(given["dataset"])
+        settled(rules, start)
+        if isinstance(given.get("dataset"), Source | os.PathLike):
+            given["dataset"] = str(checked_source(given["dataset"]))
         given.update(rules_version=rules.rules_version, settings=dict(sorted(start.settings.items())) or None)
         return cls(task, **given)
 
@@ -91,7 +100,7 @@ class Plan:
 
     def shared(self) -> Problems:
         """One loaded data set, or one connection, for all the rollouts of a process."""
-        bare = Plan(self.task, self.dataset, self.split, 0, self.rules_version, self.settings, self.address)
+        bare = Plan(**{name: getattr(self, name) for name in _LOADING})
         with _loading:
             return _loaded(bare.to_json())
 
@@ -108,15 +117,32 @@ class Plan:
             )
         return episode
 
-    def listing(self, problems: Problems, episodes: int | None) -> Iterator[tuple[int, str, Chat]]:
-        """The index, digest and opening chat of so many problems: else of the whole list, or without end."""
-        if episodes is not None and (type(episodes) is not int or episodes < 1):
-            raise InvalidInput(f"episodes is {shown(episodes)}; give a whole number, 1 or more")
-        indexes = islice(count(), episodes or problems.size)
+    def is_endless(self, problems: Problems) -> bool:
+        return not (self.episodes or self.sample or problems.size)
+
+    def listing(self, problems: Problems) -> Iterator[tuple[int, str, Chat]]:
+        """The index, digest and opening chat of each problem, as `qagym run` picks them."""
+        indexes = iter(self._indexes(problems.size))
         while batch := list(islice(indexes, _BATCH)):
             opened = problems.begin([problems.start(self.seed, index) for index in batch])
             for index, episode in zip(batch, opened, strict=True):
                 yield index, _digest(episode), self.chat(episode)
+
+    def _indexes(self, size: int | None) -> Iterable[int]:
+        if self.sample and size:
+            return seeds.sample(size, self.sample, self.seed) if self.sample < size else range(size)
+        return islice(count(), self.episodes or self.sample or size)
+
+
+def _check(name: str, value: object) -> None:
+    if name in ("episodes", "sample") and (type(value) is not int or value < 1):
+        raise InvalidInput(f"{name} is {shown(value)}; give a whole number, 1 or more")
+    if name == "tools" and not isinstance(value, bool):
+        raise InvalidInput(f"tools is {shown(value)}; give true or false")
+    if name in ("system_prompt", "user_template", "boxes", "model", "address") and not isinstance(value, str):
+        raise InvalidInput(f"{name} is {shown(value)}; it takes text, so put it in quotes")
+    if name == "dataset" and not isinstance(value, str | Source | os.PathLike):
+        raise InvalidInput(f"dataset is {shown(value)}; give a path or a name, in quotes")
 
 
 @lru_cache(maxsize=64)

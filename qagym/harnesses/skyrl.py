@@ -7,8 +7,8 @@ from typing import Any
 import skyrl_gym
 from skyrl_gym.envs.base_text_env import BaseTextEnv
 
-from qagym.chat import Chat, Message
-from qagym.errors import Ended, InvalidInput
+from qagym.chat import Message
+from qagym.errors import Ended
 from qagym.harnesses import parquet
 from qagym.harnesses.rollout import Rollout
 
@@ -19,13 +19,7 @@ _ID = "qagym"
 
 def write_prompts(path: str | PathLike[str], task: str, episodes: int | None = None, **options: Any) -> int:
     """Writes a parquet file for `data.train_data` or `data.val_data`, and gives its number of rows."""
-
-    def columns(chat: Chat) -> parquet.Row:
-        if chat.jpeg:
-            raise InvalidInput(f"{task} shows a picture, which a SkyRL text environment cannot carry; use verl or TRL")
-        return {"env_class": _ID}
-
-    return parquet.write(path, task, episodes, options, columns)
+    return parquet.write(path, task, episodes, options, lambda chat: {"env_class": _ID})
 
 
 class TextEnv(BaseTextEnv):
@@ -39,9 +33,11 @@ class TextEnv(BaseTextEnv):
         self.max_turns = (extras or {}).get("max_turns")
 
     def init(self, prompt: list[Message]) -> tuple[list[Message], dict[str, Any]]:
+        """A row holds no picture, so a chat that has one takes the place of the row's prompt."""
         self.close()
-        self._rollout, self._metrics, self.turns = parquet.begin(self._extra_info), {}, 0
-        return prompt or self._rollout.messages, {}
+        self._rollout = rollout = parquet.begin(self._extra_info)
+        self._metrics, self.turns = {}, 0
+        return rollout.messages if rollout.chat.jpeg or not prompt else prompt, {}
 
     def step(self, action: str) -> dict[str, Any]:
         if (rollout := self._rollout) is None:

@@ -15,7 +15,7 @@ from qagym.tasks import action_dict, to_action
 from qagym.tasks.images import Viewer
 from tests import needs
 from tests.agent_runner.command import BYTECODE, lines_of, qagym, tasks_of
-from tests.agent_runner.fake_endpoint import MODEL, FakeEndpoint, completion
+from tests.agent_runner.fake_endpoint import MODEL, FakeEndpoint, completion, error
 from tests.agent_runner.llm_runs import environment
 from tests.env_service.openenv.fronts import with_word_task
 
@@ -24,6 +24,10 @@ QUIZ = needs.ROOT / "examples" / "quiz.csv"
 TOKEN = "s3cret-token"
 TOO_SOON = {"action_type": "answer", "answer": "a guess", "citations": []}  # sent with a search, so it is cut
 PICTURE = "data:image/jpeg"
+FAILING = {  # models that give only a first reply
+    "cramped": lambda: error(400, "This model's maximum context length is 4096 tokens", code="context_length_exceeded"),
+    "down": lambda: error(503, "Model is loading"),
+}
 QUIET = {
     **dict.fromkeys(("DO_NOT_TRACK", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_TELEMETRY", "HF_DATASETS_OFFLINE"), "1"),
     "PRIME_RUNS_MODE": "disabled",
@@ -92,6 +96,8 @@ def scripted():
 
 def model(body):
     first, turn = opening(body["messages"]), sum(message["role"] == "assistant" for message in body["messages"])
+    if turn and body["model"] in FAILING:
+        return FAILING[body["model"]]()
     if "hidden word" in first:
         candidates = first.partition("candidates: [")[2].partition("]")[0].replace("'", "").split(", ")
         turns = [[{"action_type": "guess", "word": min(candidates)}], [{"action_type": "give_up"}]]
@@ -136,7 +142,7 @@ class WholeEndpoint(FakeEndpoint):
         if response.status != 200:
             return response
         body = json.loads(response.body)
-        body["usage"]["total_tokens"] = sum(body["usage"].values())
+        body["usage"]["total_tokens"] = body["usage"]["prompt_tokens"] + body["usage"]["completion_tokens"]
         return web.json_response({"id": f"reply-{self.calls}", "created": 0, "model": MODEL, **body})
 
 

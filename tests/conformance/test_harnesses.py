@@ -8,10 +8,13 @@ from qagym.chat import Problems
 from tests import needs
 from tests.agent_runner.fake_endpoint import MODEL, completion
 from tests.conformance import harnesses
-from tests.conformance.harnesses import CASES, EPISODES, PICTURE, TOKEN, Case
+from tests.conformance.harnesses import CASES, EPISODES, TOKEN, Case
 from tests.env_service.openenv.fronts import Front
 
 pytestmark = pytest.mark.timeout(400)
+
+SEARCH = Case("search_qa", {"hops": 2})
+FIRST_SEARCHES = [0, 1, 1]  # the first problem begins with an invalid action
 
 
 @pytest.fixture(scope="module")
@@ -32,19 +35,22 @@ def reference(bench, venv, tools):
 
 
 def test_inspect(bench):
-    def job(case, *more):
+    def job(case, *more, model=MODEL):
         options = bench.options(case) | (case.settings or {})
         flags = (f"-T{name}={value}" for name, value in options.items())
-        return ["eval", f"qagym/{case.task}", "--model", f"openai-api/local/{MODEL}", *flags, *more]
+        return ["eval", f"qagym/{case.task}", "--model", f"openai-api/local/{model}", *flags, *more]
 
     lines, summaries, sent = reference(bench, "inspect", "auto")
     odd = [
         job(Case("fix_bboxes"), "--message-limit", "2", "--epochs", "2"),
         ["score", "--scorer", "qagym/grader", "--overwrite", "--action", "append"],
         job(Case("search_qa", {"hop": 2})),
+        job(SEARCH, model="cramped"),
+        job(SEARCH, "--max-retries", "0", "--no-fail-on-error", model="down"),
     ]
     local = {"LOCAL_BASE_URL": bench.endpoint.url, "LOCAL_API_KEY": "none"}
-    (*logs, cut, again, misspelt), chats = bench.drive("inspect", "inspect_cli", [*map(job, CASES), *odd], **local)
+    results, chats = bench.drive("inspect", "inspect_cli", [*map(job, CASES), *odd], **local)
+    *logs, cut, again, misspelt, cramped, down = results
 
     for case, log in zip(CASES, logs, strict=True):
         assert log["status"] == "success", log["error"]
@@ -65,10 +71,12 @@ def test_inspect(bench):
     assert isinstance(again, dict), again
     assert all(one["scores"]["grader1"]["metadata"] == one["scores"]["grader"]["metadata"] for one in again["samples"])
     assert "search_qa has no option 'hop'; its settings are hops" in misspelt
+    assert [one["scores"]["grader"]["metadata"]["metrics"]["searches"] for one in cramped["samples"]] == FIRST_SEARCHES
+    assert [(bool(one["error"]), one["scores"] or None) for one in down["samples"]] == [(True, None)] * EPISODES
 
 
-def vf_job(bench, taskset, options, *more):
-    client = ("--client.base-url", bench.endpoint.url, "--client.api-key-var", "NO_KEY", "-m", MODEL)
+def vf_job(bench, taskset, options, *more, model=MODEL):
+    client = ("--client.base-url", bench.endpoint.url, "--client.api-key-var", "NO_KEY", "-m", model)
     texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in options.items() if value}
     return [taskset, *client, *(word for name in texts for word in (f"--env.taskset.{name}", texts[name])), *more]
 
@@ -79,14 +87,14 @@ def traces_of(episodes):
 
 
 def test_verifiers(bench):
-    def job(case, *more):
+    def job(case, *more, model=MODEL):
         options = {"task-name": case.task, "settings": case.settings, **bench.options(case)}
-        return vf_job(bench, "qagym-taskset", options, "--env.agent.runtime.type", "subprocess", *more)
+        return vf_job(bench, "qagym-taskset", options, "--env.agent.runtime.type", "subprocess", *more, model=model)
 
     lines, _, sent = reference(bench, "verifiers", "auto")
     endless = vf_job(bench, "qagym-taskset", {"task-name": "fix_bboxes"}, "--env.agent.runtime.type", "subprocess")
-    odd = [job(Case("search_qa", {"hops": 2}), "--env.agent.max-turns", "1"), endless]
-    (*runs, cut, unbounded), chats = bench.drive("verifiers", "vf_eval", [*map(job, CASES), *odd])
+    odd = [job(SEARCH, "--env.agent.max-turns", "1"), endless, job(SEARCH, model="cramped"), job(SEARCH, model="down")]
+    (*runs, cut, unbounded, cramped, down), chats = bench.drive("verifiers", "vf_eval", [*map(job, CASES), *odd])
 
     for case, episodes in zip(CASES, runs, strict=True):
         for trace, line in zip(traces_of(episodes), lines[case.task], strict=True):
@@ -98,6 +106,8 @@ def test_verifiers(bench):
 
     assert [(t["stop_condition"], t["metrics"]["score"]) for t in traces_of(cut)] == [("max_turns", 0)] * EPISODES
     assert "is infinite" in unbounded
+    assert [trace["metrics"]["searches"] for trace in traces_of(cramped)] == FIRST_SEARCHES
+    assert [(episode["ok"], episode["traces"][0]["rewards"]) for episode in down] == [(False, {})] * EPISODES
 
 
 def test_skyrl_gym(bench):
@@ -106,16 +116,15 @@ def test_skyrl_gym(bench):
 
     lines, summaries, sent = reference(bench, "inspect", "off")
     jobs = [*map(job, CASES), job(Case("fix_bboxes"), max_turns=1)]
-    (*runs, photos, cut), chats = bench.drive("inspect", "skyrl_loop", jobs)
+    (*runs, cut), chats = bench.drive("inspect", "skyrl_loop", jobs)
 
-    for case, run in zip(CASES[:-1], runs, strict=True):
+    for case, run in zip(CASES, runs, strict=True):
         for episode, line in zip(run["episodes"], lines[case.task], strict=True):
             assert episode["metrics"] == {"score": line["score"], **line["metrics"]}
             assert sum(episode["rewards"]) == pytest.approx(sum(line["trajectory"]["rewards"]))
         assert run["means"]["score"] == pytest.approx(summaries[case.task]["mean_score"])
-    assert harnesses.as_cut(chats) == {chat for chat in sent if PICTURE not in chat}
+    assert harnesses.as_cut(chats) == sent
 
-    assert "photo_review shows a picture" in photos
     for episode, line in zip(cut["episodes"], lines["fix_bboxes"], strict=True):
         assert episode["rewards"] == pytest.approx([sum(line["trajectory"]["rewards"][:3])])
 

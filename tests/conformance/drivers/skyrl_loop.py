@@ -24,14 +24,10 @@ def do(job):
     from openai import OpenAI
     from skyrl_gym.metrics import aggregate_for_environment
 
-    from qagym.errors import QagymError
     from qagym.harnesses.skyrl import write_prompts
 
     max_turns = job.pop("max_turns", 100)
-    try:
-        write_prompts("prompts.parquet", **job)
-    except QagymError as error:
-        return str(error)
+    write_prompts("prompts.parquet", **job)
     client = OpenAI(base_url=os.environ["API_BASE_URL"], api_key="none")
     episodes = [play(row, client, max_turns) for row in pyarrow.parquet.read_table("prompts.parquet").to_pylist()]
     return {"episodes": episodes, "means": aggregate_for_environment("qagym", [one["metrics"] for one in episodes])}
