@@ -7,6 +7,7 @@ from typing import Any
 from agent_runner.runs.manifest import DIVIDED, WARNINGS, Manifest
 from agent_runner.terminal import counted, say
 from qagym.datasets import Source
+from qagym.datasets.holdout import undivided_warning
 from qagym.datasets.sources.source import HOLDOUT, HUB
 from qagym.errors import InvalidInput, UnknownDataset, listed, shown
 from qagym.tasks import DEFAULT_TASKS, Task, get_task
@@ -15,7 +16,7 @@ from qagym.tasks.registry import presentation_of
 from qagym.tasks.settings import check_for_dataset, values
 from qagym.tasks.start import PARTIAL, SPLITS, make_start
 from qagym.v1.env_pb2 import DatasetInfo, ListTasksResponse
-from qagym.v1.episode_pb2 import SPLIT_TEST, Start
+from qagym.v1.episode_pb2 import SPLIT_TEST, SPLIT_TRAIN, Start
 
 GENERATED_EPISODES = 20
 _UNFAIR = "which may not be like the rest. For a score that stands for the whole, use --sample instead."
@@ -106,6 +107,8 @@ class Selection:
         }
         if divided:
             settings[DIVIDED] = True
+        elif dataset and side == SPLIT_TRAIN and (warning := undivided_warning(dataset.name)):
+            tell(f"Warning: {warning}")
         if sampled:
             settings["sampled_from"] = sampled
         for name in uses(listing, dataset.name) if dataset and not self.tasks else ():

@@ -16,13 +16,15 @@ from agent_runner.export.ties import Ties
 from agent_runner.export.training import grpo_records, sft_records, token_records
 from agent_runner.runs import folder
 from agent_runner.runs.files import replacing, to_json, write_error
-from agent_runner.runs.manifest import DIVIDED
+from agent_runner.runs.manifest import DIVIDED, rules_versions
 from agent_runner.terminal import counted, say
 from qagym.datasets.holdout import undivided_warning
-from qagym.errors import InvalidInput
+from qagym.errors import InvalidInput, listed
+from qagym.tasks.registry import find_task
 from qagym.tasks.start import PARTIAL_RULES
 
 _UNITS = {"grpo": "group", "sft": "chat", "tokens": "line", "csv": "row"}
+_TO_TRAIN = "For training data, run with --split train."
 
 
 # These flags read no variables: QAGYM_OUT and QAGYM_PARTIAL are set for `run`, and mean other things there.
@@ -114,9 +116,14 @@ def _overlap(run: folder.Run) -> Iterator[str]:
     name = settings.get("dataset")
     if settings.get(DIVIDED):
         if settings.get("split") != "train":
-            yield f"Warning: the run played the held-out side of {name}. For training data, run with --split train."
-    elif isinstance(name, str) and (warning := undivided_warning(name)):
-        yield f"Warning: {warning}"
+            yield f"Warning: the run played the held-out side of {name}. {_TO_TRAIN}"
+    elif isinstance(name, str):
+        if warning := undivided_warning(name):
+            yield f"Warning: {warning}"
+    elif settings.get("split") != "train":
+        tasks = (find_task(*played) for played in rules_versions(run.manifest).items())
+        if generated := [task.name for task in tasks if task and task.size(None) is None]:
+            yield f"Warning: the run played the test split of {listed(generated)}. {_TO_TRAIN}"
 
 
 @contextmanager

@@ -9,7 +9,8 @@ import math
 import random
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 from qagym.chat.replies import Message, read_message
@@ -61,6 +62,7 @@ class Endpoint:
         self._needs_ids = llm.token_ids
         self._connection = Connection(target, llm.llm_timeout)
         self._throttle = Throttle()
+        self._trial = asyncio.Lock()
         self._log = get_logger()
         self._has_answered = False
         self._has_given_up = False
@@ -72,7 +74,7 @@ class Endpoint:
     async def complete(self, chat: Sequence[Message], tools: Sequence[Message], limit: int, bill: Bill) -> Answer:
         failures, doubted = 0, False
         while True:
-            async with self._throttle.slot() as ticket:
+            async with self._throttle.slot() as ticket, self._alone_on_trial():
                 if self._stopped:
                     raise Misconfigured(self._stopped)
                 request, sent = self.dialect.request(chat, tools, limit)
@@ -112,6 +114,15 @@ class Endpoint:
 
     async def aclose(self) -> None:
         await self._connection.aclose()
+
+    @asynccontextmanager
+    async def _alone_on_trial(self) -> AsyncIterator[None]:
+        """Until a reply shows that the endpoint gives ids, no second one is bought. An outage ends the wait."""
+        async with self._trial:
+            if self._needs_ids and not (self._has_answered or self._retried):
+                yield
+                return
+        yield
 
     async def _ask(self, request: Message, turn: int, bill: Bill, failures: int) -> Reply:
         began = time.monotonic()

@@ -1,6 +1,8 @@
 """`--token-ids` and `qagym export --format tokens`, against the stand-in's vLLM and SGLang."""
 
 import json
+from base64 import b64decode
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -134,9 +136,32 @@ def answering(**changes):
 )
 def test_an_endpoint_that_gives_no_ids_is_refused_at_the_first_call(play, tmp_path, script, cause):
     with FakeEndpoint(script=script) as endpoint:
-        said = play(endpoint, tmp_path / "run", "--repeats", 3, "--concurrency", 1, code=2).stderr
+        said = play(endpoint, tmp_path / "run", "--repeats", 3, code=2).stderr
     assert "gives no token ids" in said and cause in said
     assert endpoint.calls == 1 and not (tmp_path / "run").exists()
+
+
+def test_after_the_first_reply_with_ids_calls_go_out_together(play, tmp_path):
+    with FakeEndpoint("several_calls", provider="vllm", latency=0.05) as endpoint:
+        play(endpoint, tmp_path, "--repeats", 4)
+    assert endpoint.peak > 1
+
+
+def test_each_line_lists_the_picture_that_its_prompt_held(env_address, grader_address, tmp_path):
+    reply = answering(message={"content": '{"action_type": "remove_annotation", "annotation_id": 0}'})
+    sent = []
+
+    def script(body):
+        if len(body["messages"]) > 2:
+            return error(400, "this model's maximum context length is exceeded")
+        sent.append(b64decode(body["messages"][1]["content"][0]["image_url"]["url"].partition(",")[2]))
+        return reply(body) if len(sent) == 1 else answering(message={"content": '{"action_type": "submit"}'})(body)
+
+    with FakeEndpoint(script=script) as endpoint:
+        agent = model(MODEL, base_url=endpoint.url, token_ids=True, max_tokens=99)
+        evaluate(agent, "photo_review", episodes=1, env=env_address, grader=grader_address, out=tmp_path / "run")
+    lines = exported(tmp_path / "run", "--images", tmp_path / "images")
+    assert [Path(line["images"][0]).read_bytes() for line in lines] == sent and len(set(sent)) == 2
 
 
 def test_a_later_reply_without_ids_is_asked_for_again(play, clean, tmp_path):

@@ -167,7 +167,8 @@ def test_a_run_plays_one_side_and_its_export_warns_unless_that_is_the_train_side
         assert all(line["tags"] == {"topic": f"t{line['source_id'][1:-2]}"} for line in lines)
         said[split] = command("export", tmp_path / split).stderr
     assert "Warning" not in said["train"] and "held-out side of quiz" in said["test"]
-    command("run", "--dataset", quiz, "--split", "train", "--episodes", 1, "--out", tmp_path / "whole")
+    done = command("run", "--dataset", quiz, "--split", "train", "--episodes", 1, "--out", tmp_path / "whole")
+    assert "Add ?holdout=0.1" in done.stderr
     assert "Add ?holdout=0.1" in command("export", tmp_path / "whole", "--format", "sft").stderr
     assert "Warning" not in command("export", tmp_path / "whole", "--format", "csv").stderr
     sizes = json.loads(command("data", f"{quiz}?holdout=0.25", "--json").stdout)["holdout"]["text_qa"]
@@ -188,6 +189,16 @@ def test_on_the_hub_train_and_test_name_the_sides(quiz, source, flag, hubs, side
     settings, _ = chosen.resolve(Catalog({chosen.source.name: divided}).listing)
     assert (chosen.source.split, settings["split"]) == (hubs, side)
     assert settings["episodes"] == {"text_qa": len(getattr(divided, side).questions)}
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "split"), [("quiz", "", None), ("quiz", "?holdout=0.25", "train"), ("train", "", "train")]
+)
+def test_a_run_that_tests_or_that_trains_on_divided_data_does_not_warn(tmp_path, name, query, split):
+    source, told = f"{saved(tmp_path / f'{name}.csv', rows())}{query}", []
+    chosen = Selection(["text_qa"], source, None, None, None, 0, split, None, own_env=True)
+    chosen.resolve(Catalog({name: load(source)}).listing, tell=told.append)
+    assert not told
 
 
 def test_an_export_draws_the_train_sides_photos(labels, tmp_path):

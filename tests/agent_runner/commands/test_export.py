@@ -122,7 +122,7 @@ def test_groups_with_equal_rewards_can_be_dropped(varied):
 def test_the_share_of_equal_groups_is_given_for_each_setting_of_each_run(tmp_path):
     flags = ("search_qa", "--set", "passages=100", "--set", "unanswerable=0", "--episodes", 8, "--repeats", 2)
     qagym("run", *flags, "--set", "hops=1-2", "--out", tmp_path / "a")
-    qagym("run", *flags, "--set", "hops=3", "--out", tmp_path / "b")
+    qagym("run", *flags, "--set", "hops=3", "--split", "train", "--out", tmp_path / "b")
     lines = lines_of(tmp_path / "a")
     short = [line for line in lines if line["tags"]["hops"] == "1"]
     for line in short[:3]:  # both of one group, and one of the next
@@ -136,3 +136,5 @@ def test_the_share_of_equal_groups_is_given_for_each_setting_of_each_run(tmp_pat
         "hops=2": [str(8 - n), str(8 - n), "100%", str(8 - n), "0"],
         "hops=3": ["8", "8", "100%", "8", "0"],
     }
+    (warning,) = (line for line in done.stderr.splitlines() if "Warning" in line)
+    assert warning.startswith(f"{tmp_path / 'a'}: Warning: the run played the test split of search_qa.")
