@@ -105,7 +105,7 @@ def test_exported_log_probabilities_are_those_of_one_forward_pass_over_the_expor
     small = SmallModel()
     torch.manual_seed(0)
     flags = ("--agent", "llm", "--token-ids", "--temperature", 1, "--max-tokens", 24, "--concurrency", 1)
-    chosen = ("search_qa", "--set", "hops=1", "--set", "top_k=1", "--episodes", 2, "--repeats", 2, "--tools", "off")
+    chosen = ("search_qa", "fix_bboxes", "--set", "hops=1", "--set", "objects=4", "--episodes", 1, "--tools", "off")
     with serving(small) as address:
         qagym("run", *chosen, *flags, "--base-url", address, "--model", SMOLLM, "--out", tmp_path)
     lines = [json.loads(line) for line in qagym("export", tmp_path, "--format", "tokens").stdout.splitlines()]
@@ -121,7 +121,7 @@ def test_exported_log_probabilities_are_those_of_one_forward_pass_over_the_expor
     print(f"{len(gaps)} tokens, in lines of {replies} replies: the largest difference is {max(gaps):.1e}")
     turns = [turn for line in lines_of(tmp_path) for turn in line["turns"]]
     assert len(gaps) == sum(turn["completion_tokens"] for turn in turns)
-    assert max(replies) > 1 and max(gaps) < 1e-3
+    assert max(replies) > 2 and max(gaps) < 1e-3
 
 
 def test_the_fine_tuning_example_changes_the_models_replies_and_compares_its_runs(tmp_path):
