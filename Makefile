@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 MODEL_TESTS := tests/agent_runner/test_served_models.py tests/agent_runner/test_real_models.py tests/test_trl_trainer.py
+VERL_TESTS := tests/conformance/test_verl.py
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
 # Peers that cannot share .venv. Each has .venvs/NAME and locks/NAME.txt, with the extra NAME or those of EXTRAS_NAME.
@@ -61,7 +62,8 @@ chaos: .venv/dev ## kill and pause every program at random under a long run
 	$(BIN)/pytest --quiet -s -m slow tests/chaos
 
 slow: peers .venv-models/ready .venvs/verl/ready ## chaos, Kubernetes, TRL, verl, real models and long waits
-	$(BIN)/pytest --quiet -rs -m slow --numprocesses 4 $(addprefix --ignore ,$(MODEL_TESTS))
+	$(BIN)/pytest --quiet -rs -m slow --numprocesses 4 $(addprefix --ignore ,$(MODEL_TESTS) $(VERL_TESTS))
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet -rs -m slow $(VERL_TESTS)
 	OMP_NUM_THREADS=1 .venv-models/bin/pytest --quiet -rs -s -m slow $(MODEL_TESTS)
 
 $(BIN)/pip:

@@ -89,12 +89,14 @@ def traces_of(episodes):
 def test_verifiers(bench):
     def job(case, *more, model=MODEL):
         options = {"task-name": case.task, "settings": case.settings, **bench.options(case)}
-        return vf_job(bench, "qagym-taskset", options, "--env.agent.runtime.type", "subprocess", *more, model=model)
+        return vf_job(bench, "qagym-taskset", options, *more, model=model)
 
     lines, _, sent = reference(bench, "verifiers", "auto")
-    endless = vf_job(bench, "qagym-taskset", {"task-name": "fix_bboxes"}, "--env.agent.runtime.type", "subprocess")
-    odd = [job(SEARCH, "--env.agent.max-turns", "1"), endless, job(SEARCH, model="cramped"), job(SEARCH, model="down")]
-    (*runs, cut, unbounded, cramped, down), chats = bench.drive("verifiers", "vf_eval", [*map(job, CASES), *odd])
+    endless = vf_job(bench, "qagym-taskset", {"task-name": "fix_bboxes"})
+    odd = [job(SEARCH, "--env.agent.max-turns", "1"), endless, job(Case("search_qa", {"hop": 2}))]
+    failing = [job(SEARCH, model="cramped"), job(SEARCH, model="down")]
+    results, chats = bench.drive("verifiers", "vf_eval", [*map(job, CASES), *odd, *failing])
+    *runs, cut, unbounded, misspelt, cramped, down = results
 
     for case, episodes in zip(CASES, runs, strict=True):
         for trace, line in zip(traces_of(episodes), lines[case.task], strict=True):
@@ -106,6 +108,7 @@ def test_verifiers(bench):
 
     assert [(t["stop_condition"], t["metrics"]["score"]) for t in traces_of(cut)] == [("max_turns", 0)] * EPISODES
     assert "is infinite" in unbounded
+    assert "has no setting 'hop'" in misspelt
     assert [trace["metrics"]["searches"] for trace in traces_of(cramped)] == FIRST_SEARCHES
     assert [(episode["ok"], episode["traces"][0]["rewards"]) for episode in down] == [(False, {})] * EPISODES
 

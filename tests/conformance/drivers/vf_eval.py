@@ -1,7 +1,9 @@
 """A job is the arguments of `vf-eval`. Its result is the episodes that it wrote, or its error."""
 
+import io
 import json
 import tempfile
+from contextlib import redirect_stderr
 from pathlib import Path
 
 from tests.conformance.drivers import main
@@ -12,7 +14,10 @@ def do(arguments):
 
     folder = Path(tempfile.mkdtemp(dir="."))
     try:
-        vf_eval([*arguments, "--no-push", "--no-rich", "-o", str(folder)])
+        with redirect_stderr(io.StringIO()) as said:
+            vf_eval([*arguments, "--no-push", "--no-rich", "-o", str(folder)])
+    except SystemExit:
+        return said.getvalue()
     except Exception as error:
         return str(error)
     return [json.loads(line) for line in next(folder.glob("*/traces.jsonl")).read_text().splitlines()]
