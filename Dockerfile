@@ -7,8 +7,6 @@ ENV HOME=/tmp PYTHONUNBUFFERED=1 QAGYM_HOST=0.0.0.0 \
     PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
 WORKDIR /app
 
-# Such as "hub", for Parquet files, or "hub,mcp".
-ARG EXTRAS=
 COPY locks/base.txt /src/locks/
 # The libraries' own tests, stubs and C sources are never read. They go in the same layer, or they would still count.
 RUN pip install --quiet --requirement /src/locks/base.txt \
@@ -16,6 +14,8 @@ RUN pip install --quiet --requirement /src/locks/base.txt \
     && find . -type d -name tests -prune -exec rm -r {} + \
     && find . -type f -regextype posix-extended -regex '.*\.(a|c|cpp|h|pxd|pxi|pyi|pyx)' -delete
 
+# Such as "hub", for Parquet files, or "hub,mcp".
+ARG EXTRAS=
 # .dockerignore lists what is copied. mcp.txt pins all that base.txt does, and that extra.
 COPY . /src/
 RUN pip install --quiet --constraint /src/locks/mcp.txt "/src${EXTRAS:+[$EXTRAS]}"

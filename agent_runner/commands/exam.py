@@ -15,7 +15,7 @@ from agent_runner.exam import attempts, board, host, roster, store
 from agent_runner.exam.host import Backstage
 from agent_runner.exam.page import PAGE, write_board
 from agent_runner.exam.paper import secret_seed
-from agent_runner.exam.terms import Terms, amend, moment, read_deadline
+from agent_runner.exam.terms import Terms, amend, is_closed, moment, read_deadline
 from agent_runner.selection import Selection
 from agent_runner.services import Reach
 from agent_runner.terminal import counted, figure, print_json, print_table, say, span
@@ -145,6 +145,8 @@ def invite(path: Path, name: str, renew: bool) -> None:
     """Add a candidate, and print its token. Only the token's hash is kept, so it cannot be shown again."""
     with store.opened(path) as db:
         print(store.write(db, roster.invite, name, renew))
+        if is_closed(db):
+            say("Warning: the exam is closed, so this token can only ask for the status.")
 
 
 @command.command("revoke")

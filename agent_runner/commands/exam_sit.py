@@ -13,7 +13,7 @@ from agent_runner.interrupts import run_interruptibly
 from agent_runner.terminal import claim_stdout, print_json
 from qagym.access import Access
 from qagym.client.exam import ExamClient
-from qagym.errors import InvalidInput
+from qagym.errors import InvalidInput, Unavailable
 from qagym.serving.logs import LEVELS, configure_logs
 from qagym.serving.options import client_access_options, option
 from qagym.v1.exam_pb2 import ExamStatus
@@ -59,8 +59,11 @@ def sit(
     agent = None if only_status or finish else make_agent(spec, llm)
 
     async def play() -> ExamStatus:
-        async with ExamClient(address, access=access, patience=min(patience, 10.0)) as exam:
-            status = await exam.status()  # a wrong address is no outage to wait out
+        async with ExamClient(address, access=access, patience=min(patience, 3.0)) as exam:
+            try:
+                status = await exam.status()
+            except Unavailable as error:  # a wrong address is no outage to wait out
+                raise Unavailable(f"{error}. Give the exam's gRPC port, usually 50053, not the leaderboard's") from None
         async with ExamClient(address, access=access, patience=patience) as exam:
             if agent:
                 async with aclosing(agent):
@@ -94,5 +97,6 @@ def _as_text(status: ExamStatus) -> str:
         state = "is being graded" if status.ended else "is open"
         text = f"{attempt} {state}: {status.played:,} of {status.episodes:,} played."
     if status.HasField("rank"):
-        return f"{text} The exam is closed: rank {status.rank}, with {status.private_score:.3f} on the private part."
+        best = f"your best attempt ranks {status.rank}, with {status.private_score:.3f} on the private part"
+        return f"{text} The exam is closed: {best}."
     return f"{text} The exam is closed." if status.closed else text

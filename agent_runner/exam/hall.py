@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from agent_runner.exam import attempts, roster
 from agent_runner.exam.attempts import Attempt, Seat
+from agent_runner.exam.bare import bare
 from agent_runner.exam.paper import Paper
 from agent_runner.exam.roster import Candidate
 from agent_runner.exam.status import Status, status_of
@@ -126,7 +127,7 @@ class Hall:
         if (name := episode.task.presentation().image(episode.observation)) is None:
             raise InvalidInput("the episode's observation shows no picture")
         async with self._asking_env(seat):
-            return await episode.content(name)
+            return await asyncio.to_thread(bare, await episode.content(name))
 
     async def leave(self, candidate: Candidate, handle: object) -> None:
         async with self._table(candidate, handle) as (seat, _):
@@ -228,7 +229,7 @@ class Hall:
     def _latest(self, candidate: Candidate) -> Attempt:
         if attempt := attempts.latest(self.store.db, candidate.id):
             return attempt
-        raise Conflict("no attempt has begun; call `begin` first")
+        raise Conflict("no attempt has begun; `begin` starts one, as does `qagym exam sit`")
 
     async def _scored(self, candidate: Candidate) -> Status:
         self.ended.set()

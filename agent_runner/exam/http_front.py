@@ -30,7 +30,7 @@ _REFRESH_SECONDS = "15"
 
 def make_app(hall: Hall) -> web.Application:
     bodies = Bodies()
-    mcp = McpRoute(toolbox(hall), bodies)
+    mcp = McpRoute(toolbox(hall), bodies, eager=True)
 
     def guarded(answer: Callable[[web.Request, Candidate], Awaitable[web.StreamResponse]]) -> Handler:
         async def handle(request: web.Request) -> web.StreamResponse:

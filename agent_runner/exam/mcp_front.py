@@ -10,6 +10,7 @@ _STEP: Json = {
     "minimum": 0,
     "description": "The steps used so far. With it, a call is safe to send again. Without it, this is the next step.",
 }
+_EARLIER: Json = _STEP | {"description": "To see it as it stood after so many steps."}
 _INSTRUCTIONS = (
     "This is an exam. Call begin once. Then call next, play its episode to the end with the tools that it names, and "
     "repeat until next has none left. You are not told whether an answer was right, and cannot change it."
@@ -32,7 +33,8 @@ def toolbox(hall: Hall) -> Toolbox:
         return await told(found, candidate, True) if isinstance(found, Shown) else result({"episode": None, **found})
 
     async def look(arguments: Json, candidate: Candidate) -> Json:
-        return await told(await hall.look(candidate, arguments.get("episode"), None), candidate, True)
+        found = await hall.look(candidate, arguments.get("episode"), step_number(arguments.get("step")))
+        return await told(found, candidate, True)
 
     async def leave(arguments: Json, candidate: Candidate) -> Json:
         await hall.leave(candidate, arguments.get("episode"))
@@ -51,7 +53,9 @@ def toolbox(hall: Hall) -> Toolbox:
         "next": Tool(
             "Opens the next episode. When none is left, gives a null episode and the score.", nothing, next_one
         ),
-        "look": Tool("Shows an open episode again.", handle, look),
+        "look": Tool(
+            "Shows an open episode again.", object_schema({"episode": HANDLE, "step": _EARLIER}, "episode"), look
+        ),
         "leave": Tool("Gives up an episode. It is scored as it stands.", handle, leave),
         "finish": Tool(
             "Ends the attempt early, for good. Episodes that were not played count as zero.", nothing, finish

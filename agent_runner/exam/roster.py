@@ -54,7 +54,7 @@ def admit(db: Db, authorization: str | bytes | None) -> Candidate:
     scheme, _, token = text.partition(" ")
     found = db.execute("SELECT id, name FROM candidates WHERE token_hash = ?", (_hash(token.strip()),)).fetchone()
     if not found or scheme.lower() != "bearer":
-        raise AccessDenied("the token is wrong, missing or revoked; send `Authorization: Bearer TOKEN`")
+        raise AccessDenied("the token is wrong, missing or revoked; give --token, or `Authorization: Bearer TOKEN`")
     return Candidate(*found)
 
 

@@ -1,7 +1,7 @@
 """`qagym exam sit`: plays one attempt with an agent, and goes on with it after any interruption.
 
 An attempt is precious. An outage, of the host or the model, leaves it open. So does an agent that has raised in every
-episode, since that is a bug to mend and not a score.
+episode, or given only replies that are no actions, since that is a bug to mend and not a score.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ from agent_runner.together import together
 from qagym.client.exam import ExamClient, SeatedEpisode
 from qagym.errors import Conflict, Internal, InvalidInput, TooLarge, TooMany, Unavailable
 from qagym.search.cache import cache_folder
-from qagym.tasks import get_task
+from qagym.tasks import View, get_task
 from qagym.tasks.images import shows_pictures
 from qagym.v1.exam_pb2 import ExamStatus
 
@@ -91,6 +91,10 @@ class _Notes:
         self._file.close()
 
 
+class _Unread(Exception):
+    """A reply was no action, and has not been sent."""
+
+
 class _Sitting:
     def __init__(self, exam: ExamClient, agent: Agent, notes: _Notes, concurrency: int) -> None:
         self._exam = exam
@@ -100,16 +104,22 @@ class _Sitting:
         self._taken: set[str] = set()
         self._raised: dict[str, str] = {}  # by handle, for episodes that are still open
         self._proven = False  # the agent has finished an episode
+        self._understood = agent.pays  # it has given an action; a model's muddle is its own, and counts
+        self._muddle = ""  # why the first reply that was no action could not be read
+        self._muddled = 0
         self._left = 0
         self._played = 0
 
     async def play(self, status: ExamStatus) -> None:
         """In rounds, since a reply to `next` may be lost, and only the status then names its episode."""
         self._proven, self._played, total = status.played > 0, status.played, status.episodes
+        self._understood |= self._proven
         while not status.ended:
             waiting = deque(status.open)
             self._taken = set(waiting)
             await together((self._work(waiting) for _ in range(self._concurrency)), beside=self._progress(total))
+            if self._muddle and not self._understood:
+                raise Unfinished(f"none of the agent's replies is an action: {self._muddle}\n{_AGAIN}")
             if self._raised and not self._proven:
                 raise Unfinished(f"in every episode {next(iter(self._raised.values()))}\n{_AGAIN}")
             await self._leave_raised()
@@ -117,6 +127,8 @@ class _Sitting:
                 await asyncio.sleep(0.2)
         if self._left:
             say(f"{counted(self._left, 'episode')} ended in an agent's error, scored on the state reached.")
+        if self._muddled:
+            say(f"{counted(self._muddled, 'step')} went on a reply that is no action, such as: {self._muddle}")
         if status.played < total:
             say(f"The attempt was ended with {counted(total - status.played, 'episode')} unfinished.")
 
@@ -143,13 +155,25 @@ class _Sitting:
         def keep(turns: Sequence[Turn], first: int) -> None:
             self._notes.append(episode.handle, episode.message.step_count, turns[-1])
 
+        async def act(observation: View, reward: float | None) -> Turn:
+            turn = await acting.act(observation, reward)
+            if turn.action.HasField("unparsed"):
+                self._muddle = self._muddle or turn.action.unparsed.reason
+                if not self._understood:
+                    raise _Unread
+                self._muddled += 1
+            self._understood = True
+            return turn
+
         turns, taken = self._notes.take(episode.handle, episode.message.step_count)
         acting = Acting(self._agent, episode.task, "", turns, keep, taken)
         try:
             if not self._agent.pays:
                 await self._rehearse(episode, acting)
-            async for _ in steps(episode, acting.act, self._agent.sees):
+            async for _ in steps(episode, act, self._agent.sees):
                 pass
+        except _Unread:
+            pass  # it stays open, and the next round plays it if the agent is understood by then
         except (AgentRaised, TooLarge) as raised:
             self._raised[episode.handle] = str(raised)
         else:
@@ -177,4 +201,5 @@ class _Sitting:
     async def _progress(self, total: int) -> None:
         while True:
             await asyncio.sleep(_PROGRESS_SECONDS)
-            say(f"{self._played:,} of {total:,} played. {self._agent.status()}".rstrip())
+            doing = "Waiting for the host, which has an outage." if self._exam.is_waiting else self._agent.status()
+            say(f"{self._played:,} of {total:,} played. {doing}".rstrip())

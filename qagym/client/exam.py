@@ -34,6 +34,7 @@ class ExamClient:
     def __init__(self, address: str, *, access: Access, timeout: float = 60.0, patience: float = 600.0) -> None:
         self._replicas = Replicas("exam", address, access, "", timeout, patience)
         self._versions: dict[str, int] = {}
+        self.is_waiting = False  # the latest try met an outage
 
     async def status(self) -> pb.ExamStatus:
         return self._noted((await self._call("Status", pb.StatusRequest())).status)
@@ -83,16 +84,19 @@ class ExamClient:
 
         async def attempt(channel: grpc.aio.Channel) -> T:
             try:
-                return await call(
+                reply = await call(
                     ExamServiceStub(channel), {"timeout": replicas.timeout, "metadata": replicas.metadata}
                 )
             except grpc.aio.AioRpcError as error:
+                self.is_waiting = error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
                 details = error.details() or ""
                 if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
                     await pause(4)
                 if kind := Internal if details.startswith(_RULES_FAILED) else _REFUSALS.get(error.code()):
                     raise kind(details) from None
                 raise
+            self.is_waiting = False
+            return reply
 
         return await patiently(lambda: replicas.call(attempt), replicas.name, replicas.patience, (TooMany,) * waits)
 

@@ -26,7 +26,9 @@ def has_sdk() -> bool:
 
 
 class McpRoute:
-    def __init__(self, box: Toolbox, bodies: Bodies) -> None:
+    def __init__(self, box: Toolbox, bodies: Bodies, eager: bool = False) -> None:
+        """With `eager`, the SDK is loaded before the application serves, and no client waits for that."""
+        self._eager = eager
         self._box = box
         self._bodies = bodies
         self._installed = has_sdk()
@@ -46,6 +48,8 @@ class McpRoute:
 
     async def lifetime(self, app: web.Application) -> AsyncIterator[None]:
         """For the application's `cleanup_ctx`."""
+        if self._eager and self._installed:
+            await self._started()
         yield
         if self._keeper:
             self._keeper.cancel()

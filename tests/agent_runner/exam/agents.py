@@ -18,6 +18,16 @@ class Fussy:
         return f"k{observation['question'][-2]}z"
 
 
+class Misspelling:
+    def select_action(self, observation):
+        return {"anwser": "x"}
+
+
+class Muddled(Fussy):
+    def select_action(self, observation):
+        return super().select_action(observation) if observation["question"][-2] != "1" else {"anwser": "x"}
+
+
 class Dying(Erratic):
     """It remembers things from step to step, and takes its process down once, in mid-episode."""
 

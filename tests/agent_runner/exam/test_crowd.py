@@ -53,9 +53,10 @@ async def test_no_acknowledged_step_is_lost_and_each_score_is_that_of_a_run(epis
             return await sitting.sit(client, token, UserAgent(Awaited, True, {}), 2, 600)
 
     def replace(services, start):
-        services[0].process.send_signal(signal.SIGKILL)
-        services[0].stop()
-        services.append(stack.enter_context(start("--port", services.pop(0).ports["port"])))
+        port = (service := services.pop(0)).ports["port"]
+        service.process.send_signal(signal.SIGKILL)
+        service.stop()
+        services.append(stack.enter_context(start("--port", port)))
 
     monkeypatch.setattr(SeatedEpisode, "step", noted)
     flags = (

@@ -52,7 +52,7 @@ def photos(folder):
         for n in range(4)
     ]
     for image in images:
-        (folder / image["file_name"]).write_bytes(scene(image["id"], (400, 300)))
+        (folder / image["file_name"]).write_bytes(scene(image["id"], (400, 300)) + MARK.encode())
     classes = [{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}]
     (folder / f"{MARK}.json").write_text(json.dumps({"images": images, "annotations": boxes, "categories": classes}))
     tasks = ("fix_bboxes", "fix_classes", "batch_audit", "photo_review")

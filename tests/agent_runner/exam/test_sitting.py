@@ -97,6 +97,19 @@ def test_an_agent_that_always_raises_costs_no_attempt_and_one_that_sometimes_doe
     assert sum(line["score"] for line in quiz.lines("buggy-1")) == len(QUIZ) - 1
 
 
+def test_replies_that_are_no_actions_cost_steps_only_once_the_agent_has_given_an_action(quiz, tmp_path):
+    sit = sitter(quiz, "Typo", tmp_path)
+    assert "no field 'anwser'" in sit("--agent", f"{AGENTS}:Misspelling", code=3).stderr
+    assert "Attempt 1 of 2 is open: 0 of 8 played" in sit("--status").stdout
+    assert "1 step went on a reply that is no action" in sit("--agent", f"{AGENTS}:Muddled").stderr
+    assert sum(line["score"] for line in quiz.lines("typo-1")) == len(QUIZ) - 1
+
+
+def test_the_leaderboards_port_is_told_from_the_exams(quiz):
+    address = f"127.0.0.1:{quiz.ports['http-port']}"
+    assert "gRPC port" in qagym("exam", "sit", address, "--token", "x", "--patience", 0, code=3).stderr
+
+
 def test_a_sitting_that_was_stopped_before_its_score_uses_no_new_attempt(quiz, tmp_path):
     sit = sitter(quiz, "Unlucky", tmp_path)
     sit("--agent", f"{AGENTS}:Broken", code=3)
