@@ -7,8 +7,10 @@ which gives up at each step with a chance that halves every two rounds.
 """
 
 from collections import defaultdict
+from math import log
 from pathlib import Path
 from random import Random
+from statistics import fmean
 from typing import Any
 
 import click
@@ -18,25 +20,23 @@ from qagym.tasks import get_task
 
 TASK = "search_qa"
 HOPS = range(1, 7)
-MARGIN = 0.2  # of the groups; a smaller lead may well be chance
+AIM = 0.5  # the mean score at which a group is least likely to be all right or all wrong
 
 
-def lost_shares(run: StoredRun) -> tuple[float, float]:
-    """The shares of groups whose rewards are all equal: those that were too easy, and those that were too hard."""
+def rewards_by_problem(run: StoredRun) -> list[list[float]]:
     groups = defaultdict(list)
     for row in run:
         if row["status"] == "graded":
             groups[row["problem_digest"]].append(row["raw_score"])
     if not groups:
         raise click.ClickException(f"no episode in {run.path} was graded")
-    tied = [rewards[0] for rewards in groups.values() if len(set(rewards)) == 1]
-    easy = sum(reward > 0.5 for reward in tied)
-    return easy / len(groups), (len(tied) - easy) / len(groups)
+    return list(groups.values())
 
 
-def next_hops(hops: int, too_easy: float, too_hard: float) -> int:
-    wanted = hops + (too_easy - too_hard > MARGIN) - (too_hard - too_easy > MARGIN)
-    return wanted if wanted in HOPS else hops
+def next_hops(hops: int, mean_score: float) -> int:
+    """Those that would score `AIM`, if each search and the answer go wrong with one chance."""
+    steps = (hops + 1) * log(AIM) / log(min(max(mean_score, 0.01), 0.99))
+    return min(HOPS, key=lambda one: abs(one + 1 - steps))
 
 
 def simulated_learner(rounds_done: int) -> type:
@@ -59,11 +59,11 @@ def simulated_learner(rounds_done: int) -> type:
 @click.option("--out", type=click.Path(path_type=Path), default="runs/curriculum", help="A new folder.")
 @click.option("--rounds", type=click.IntRange(1), default=8)
 @click.option("--groups", type=click.IntRange(1), default=24, help="Problems in a round. Each is played 4 times.")
-@click.option("--fixed", is_flag=True, help="Stay at one hop, to compare.")
-def main(agent: str | None, out: Path, rounds: int, groups: int, fixed: bool) -> None:
+@click.option("--fixed", type=click.IntRange(HOPS[0], HOPS[-1]), metavar="HOPS", help="Stay at so many, to compare.")
+def main(agent: str | None, out: Path, rounds: int, groups: int, fixed: int | None) -> None:
     if out.exists():
         raise click.UsageError(f"{out} exists; give another --out")
-    hops, kept = HOPS[0], 0.0
+    hops, kept = fixed or HOPS[0], 0.0
     for number in range(rounds):
         run = evaluate(
             agent or simulated_learner(number),
@@ -78,10 +78,11 @@ def main(agent: str | None, out: Path, rounds: int, groups: int, fixed: bool) ->
             out=out / f"round-{number + 1}",
             progress=False,
         )
-        too_easy, too_hard = lost_shares(run)
-        kept += (1 - too_easy - too_hard) / rounds
-        print(f"round {number + 1}, hops={hops}: {too_easy:.0%} of groups too easy, {too_hard:.0%} too hard")
-        hops = hops if fixed else next_hops(hops, too_easy, too_hard)
+        rewards = rewards_by_problem(run)
+        score, signal = fmean(map(fmean, rewards)), fmean(len(set(group)) > 1 for group in rewards)
+        kept += signal / rounds
+        print(f"round {number + 1}, hops={hops}: mean score {score:.2f}, and {signal:.0%} of groups have a signal")
+        hops = fixed or next_hops(hops, score)
     print(f"{kept:.0%} of all groups have a signal. To gather them: qagym export {out}/* --drop-equal")
 
 

@@ -51,9 +51,9 @@ def test_the_training_example_prints_its_progress(tmp_path):
 
 def test_the_curriculum_makes_the_task_harder_when_groups_are_too_easy(tmp_path):
     output = python(EXAMPLES / "curriculum.py", "--rounds", 2, "--groups", 6, cwd=tmp_path).stdout
-    assert re.findall(r"hops=(\d)", output) == ["1", "2"]
-    assert [next_hops(3, *lost) for lost in ((0.6, 0), (0.3, 0.3), (0, 0.6))] == [4, 3, 2]
-    assert (next_hops(1, 0, 1), next_hops(6, 1, 0)) == (1, 6)
+    first, second = map(int, re.findall(r"hops=(\d)", output))
+    assert first == 1 < second
+    assert [next_hops(3, score) for score in (0, 0.4, 0.5, 0.6, 1)] == [1, 2, 3, 4, 6]
 
 
 @pytest.mark.parametrize("seed", range(8))
