@@ -51,7 +51,7 @@ def reply_loss(learner: SmallModel, chat: list[dict[str, Any]]) -> Any:
     return torch.nn.functional.cross_entropy(logits, tokens[places])
 
 
-def fine_tune(learner: SmallModel, chats: list[list[dict[str, Any]]]) -> None:
+def fine_tune(learner: SmallModel, chats: list[list[dict[str, Any]]], bfloat16: bool) -> None:
     """One pass, with a rate that rises for five steps and then falls to 0."""
     learner.network.get_input_embeddings().requires_grad_(False)
     weights = [weight for weight in learner.network.parameters() if weight.requires_grad]
@@ -61,7 +61,8 @@ def fine_tune(learner: SmallModel, chats: list[list[dict[str, Any]]]) -> None:
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / 5, 1 - step / len(order))
         total = 0.0
         for number in batch:
-            loss = reply_loss(learner, chats[number]) / len(batch)
+            with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+                loss = reply_loss(learner, chats[number]) / len(batch)
             loss.backward()
             total += loss.item()
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
@@ -73,8 +74,9 @@ def fine_tune(learner: SmallModel, chats: list[list[dict[str, Any]]]) -> None:
 @click.command(help=__doc__)
 @click.option("--out", type=click.Path(path_type=Path), default="runs/fine-tune", help="A new folder.")
 @click.option("--train", type=click.IntRange(1), default=200, help="Episodes for the baseline to play.")
-@click.option("--test", type=click.IntRange(2), default=50, help="Problems to measure the model on.")
-def main(out: Path, train: int, test: int) -> None:
+@click.option("--test", type=click.IntRange(2), default=80, help="Episodes to measure the model on.")
+@click.option("--bfloat16", is_flag=True, help="Train in mixed precision: faster only on a CPU that has it.")
+def main(out: Path, train: int, test: int, bfloat16: bool) -> None:
     if out.exists():
         raise click.UsageError(f"{out} exists; give another --out")
     learner = SmallModel()
@@ -82,7 +84,7 @@ def main(out: Path, train: int, test: int) -> None:
     if not chats:
         raise click.UsageError("no episode earned a full score; raise --train")
     print(before := measure(learner, SMOLLM, test, out / "before"), flush=True)
-    fine_tune(learner, chats)
+    fine_tune(learner, chats, bfloat16)
     learner.network.save_pretrained(out / "model")
     learner.tokenizer.save_pretrained(out / "model")
     print(after := measure(learner, "fine-tuned", test, out / "after"))
