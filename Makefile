@@ -58,7 +58,7 @@ test-release: .venv/dev ## run every release's code against today's, and show th
 test-docker: .venv/peers ## test the image and Compose on a real Docker engine
 	$(BIN)/pytest --quiet -rs -m 'docker and not slow'
 
-chaos: .venv/dev ## kill and pause every program at random under a long run
+chaos: .venv/dev ## kill and pause every program under every task; takes CHAOS_EPISODES=N CHAOS_FAULTS=N CHAOS_SEED=N
 	$(BIN)/pytest --quiet -s -m slow tests/chaos
 
 slow: peers .venv-models/ready .venvs/verl/ready ## chaos, Kubernetes, TRL, verl, real models and long waits
