@@ -47,7 +47,7 @@ services:
   env:
     <<: *program
     scale: ${QAGYM_ENV_REPLICAS:-1}
-    command: [qagym-env, --http-port, "8000", --metrics-port, "9090", --data-dir, data]
+    command: [qagym-env, --http-port, "8000", --metrics-port, "9090", --fleet, env, --data-dir, data]
     environment:
       <<: *settings
       QAGYM_WORKERS: ${QAGYM_ENV_WORKERS:-1}
@@ -142,6 +142,28 @@ services:
     depends_on: *services-ready
     restart: unless-stopped
 
+  # Only with `--profile monitoring`. See docs/monitoring.md.
+  prometheus:
+    <<: *hardened
+    profiles: [monitoring]
+    image: ${PROMETHEUS_IMAGE:-prom/prometheus:v3.5.0}
+    user: "65534:65534"
+    # Its configuration can read no variable, so the token and the scheme are filled in here.
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        printf %s "$${QAGYM_TOKEN:-none}" >/tmp/token
+        sed "s/scheme: http/scheme: $${SCHEME:-http}/" /etc/qagym/prometheus.yml >/tmp/prometheus.yml
+        exec prometheus --config.file /tmp/prometheus.yml --storage.tsdb.path /prometheus "$$@"
+      - prometheus
+    command: [--storage.tsdb.retention.size, 2GB]
+    environment:
+      QAGYM_TOKEN:
+    volumes: ["./deploy/compose/prometheus.yml:/etc/qagym/prometheus.yml:ro", "metrics:/prometheus"]
+    ports: ["127.0.0.1:${QAGYM_PROMETHEUS_PORT:-9090}:9090"]
+    restart: unless-stopped
+
   # Lets the runner write to ./runs, and exits. Only this container is root, and it has no network.
   runs-folder:
     <<: *hardened
@@ -154,3 +176,4 @@ services:
 
 volumes:
   cache:  # search indexes, which the env replicas share; `down --volumes` removes them
+  metrics:  # what Prometheus has scraped

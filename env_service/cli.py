@@ -27,6 +27,7 @@ _COUNT = click.IntRange(1)
 @option("--http-port", type=PORT, help="Also serve the OpenEnv front and the playground on this port, usually 8000.")
 @option("--default-task", default="fix_bboxes", help="What an OpenEnv reset that names no task plays.")
 @option("--allow-host", "hosts", multiple=True, metavar="NAME", help="A public name that --http-port is reached by.")
+@option("--fleet", default="", metavar="NAME", help="While NAME has several addresses, --http-port refuses /metrics.")
 @option("--dataset", "named", multiple=True, metavar="NAME=PATH", help="Offer a file, or a hub data set, under NAME.")
 @option("--data-dir", type=click.Path(exists=True, file_okay=False), help="Offer each data set in this folder.")
 @option("--max-episodes", default=Capacity.episodes, type=_COUNT, help="Open episodes, for each worker.")
@@ -39,6 +40,7 @@ def main(
     http_port: int | None,
     default_task: str,
     hosts: Sequence[str],
+    fleet: str,
     named: Sequence[str],
     data_dir: str | None,
     max_episodes: int,
@@ -48,7 +50,7 @@ def main(
 ) -> None:
     """Serves episodes of every task over gRPC. Each setting also reads from QAGYM_<NAME>."""
     log = get_logger("env")
-    front = None if http_port is None else _front(http_port, default_task, hosts)
+    front = None if http_port is None else _front(http_port, default_task, hosts, fleet)
     found, left_out = _load_folder(Path(data_dir)) if data_dir else ({}, {})
     found |= _load_named(named)
     for name, reason in left_out.items():
@@ -62,11 +64,11 @@ def main(
     serve(settings, catalog, capacity, front, log)
 
 
-def _front(port: int, default_task: str, hosts: Sequence[str]) -> FrontSettings:
+def _front(port: int, default_task: str, hosts: Sequence[str], fleet: str) -> FrontSettings:
     if default_task not in all_tasks():
         raise InvalidInput(f"--default-task is {shown(default_task)}; use one of {listed(all_tasks())}")
     space = os.environ.get("SPACE_HOST", "")  # set by Hugging Face Spaces
-    return FrontSettings(port, default_task, host_names(*hosts, space), in_space=bool(space))
+    return FrontSettings(port, default_task, host_names(*hosts, space), in_space=bool(space), fleet=fleet)
 
 
 def _load_named(pairs: Sequence[str]) -> dict[str, Loaded]:

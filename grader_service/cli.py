@@ -16,10 +16,6 @@ from qagym.serving.service import run_service
 from qagym.serving.settings import Settings
 from qagym.tasks import all_tasks
 
-# Clients that keep one channel for ever then look the name up again, and so find replicas added since.
-# Calls that are under way, such as one that waits for a slow judge, go on to their end.
-_OPTIONS = {"grpc.max_connection_age_ms": 10_000}
-
 
 @click.command("qagym-grader")
 @click.version_option(__version__)
@@ -40,7 +36,7 @@ def main(settings: Settings, judge: JudgeSettings | None) -> None:
     @asynccontextmanager
     async def serving(ports: Mapping[str, int]) -> AsyncIterator[None]:
         async with judging.serve() if judging else nullcontext():
-            grpc_server = GrpcServer(settings, ports["port"], _OPTIONS)
+            grpc_server = GrpcServer(settings, ports["port"])
             front.add_to(grpc_server.server)
             await grpc_server.start(SERVICE_NAME)
             yield

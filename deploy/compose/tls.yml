@@ -10,6 +10,11 @@ x-service: &service
 services:
   env: *service
   grader: *service
+  prometheus:
+    environment:
+      SCHEME: https
+      SSL_CERT_FILE: /tls/ca.pem
+    volumes: ["./tls/ca.pem:/tls/ca.pem:ro"]
   runner:
     environment:
       QAGYM_TLS_CA: /tls/ca.pem

@@ -26,6 +26,8 @@ configMapGenerator:
 patches:
   - path: every-pod.yaml
     target: {kind: Deployment|Job}
+  - path: rollout.yaml
+    target: {kind: Deployment}
 
 # The number of shards is written once, as the Job's completions.
 replacements:

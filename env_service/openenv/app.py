@@ -48,7 +48,7 @@ def make_app(engine: Engine, front: FrontSettings, access: Access, metrics: Metr
 
     idle_seconds = min(HEADERS_SECONDS, engine.capacity.idle_seconds)
     app = json_app(gate.check, engine.failures, log, advice, CHALLENGES, idle_seconds)
-    app.add_routes([*socket_routes, *routes.table(), metrics_route(metrics), *playground.routes()])
+    app.add_routes([*socket_routes, *routes.table(), metrics_route(metrics, front.fleet), *playground.routes()])
     app.on_response_prepare.append(gate.add_headers)
     app.cleanup_ctx.extend([sockets.sweeping, routes.mcp.lifetime])
     app.on_shutdown.append(sockets.shut_down)

@@ -12,6 +12,7 @@ class FrontSettings:
     default_task: str
     hosts: tuple[str, ...] = ()  # public names that it is reached by: "qa.example.org", "*.example.org" or "*"
     in_space: bool = False  # on Hugging Face Spaces, whose page shows the playground in a frame
+    fleet: str = ""  # the name that gives the address of every replica
 
 
 def host_names(*lists: str) -> tuple[str, ...]:

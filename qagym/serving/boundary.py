@@ -1,7 +1,10 @@
 """The one place at which an HTTP front admits a request, and answers its failure as JSON."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Collection
+from time import monotonic
+from weakref import WeakKeyDictionary
 
 from aiohttp import web
 
@@ -11,6 +14,7 @@ from qagym.serving.bodies import json_response
 from qagym.serving.failures import Failures
 from qagym.serving.http_server import Handler
 from qagym.serving.logs import Logger
+from qagym.serving.settings import CONNECTION_AGE_SECONDS
 
 HEADERS_SECONDS = 75.0  # also between requests, where it must outlast the 60 s that proxies keep a connection for
 
@@ -24,9 +28,17 @@ def json_app(
     idle_seconds: float = HEADERS_SECONDS,
 ) -> web.Application:
     """`check` sees every request but /health. `advice` says what to do in place of asking for a path."""
+    first_heard: WeakKeyDictionary[asyncio.Task[None], float] = WeakKeyDictionary()  # each connection has a task
 
     @web.middleware
     async def boundary(request: web.Request, handler: Handler) -> web.StreamResponse:
+        began = first_heard.setdefault(request.task, monotonic())
+        response = await answer(request, handler)
+        if monotonic() - began > CONNECTION_AGE_SECONDS and not response.prepared:
+            response.force_close()
+        return response
+
+    async def answer(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
             if request.path != "/health":
                 check(request)

@@ -13,7 +13,7 @@ from grpc_reflection.v1alpha import reflection
 from qagym import limits
 from qagym.access import Access
 from qagym.errors import InvalidInput
-from qagym.serving.settings import Settings
+from qagym.serving.settings import CONNECTION_AGE_SECONDS, Settings
 
 M = TypeVar("M", bound=Message)
 
@@ -22,6 +22,7 @@ _OPTIONS = {
     "grpc.max_receive_message_length": limits.MESSAGE_BYTES,
     "grpc.max_concurrent_streams": 128,  # on one connection; bounds what a client can make the server buffer
     "grpc.server_handshake_timeout_ms": 10_000,  # closes a connection that never speaks
+    "grpc.max_connection_age_ms": 1000 * CONNECTION_AGE_SECONDS,
     # A client that vanishes is found, and its episodes freed, within a minute.
     "grpc.keepalive_time_ms": 20_000,
     "grpc.keepalive_timeout_ms": 30_000,

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from ssl import SSLContext
@@ -20,11 +21,27 @@ _BACKLOG = 4096
 _FULL_PAUSE_SECONDS = 0.02
 
 
-def metrics_route(metrics: Metrics) -> web.RouteDef:
+def metrics_route(metrics: Metrics, fleet: str = "") -> web.RouteDef:
+    """Refuses while the name `fleet` gives several replicas: scraped through a proxy, counters would leap about."""
+
     async def page(request: web.Request) -> web.Response:
+        if fleet and (replicas := await _count_replicas(fleet)) > 1:
+            detail = (
+                f"{fleet} has {replicas} replicas, and this port may reach any of them; scrape each one's "
+                "--metrics-port, as `docker compose --profile monitoring up` does"
+            )
+            return web.json_response({"detail": detail, "code": "VALIDATION_ERROR"}, status=409)
         return web.Response(body=metrics.page(), headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
 
     return web.get("/metrics", page)
+
+
+async def _count_replicas(name: str) -> int:
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(name, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return 0
+    return max(Counter(family for family, *_ in set(found)).values())  # one replica may have an address in each
 
 
 def metrics_app(settings: Settings, metrics: Metrics) -> web.Application:

@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 from qagym.access import Access
 from qagym.errors import InvalidInput
 
+# A connection this old is asked to take its next calls elsewhere, and those under way go on to their end. So a client
+# that keeps one for ever finds new replicas, and a replica that is given no new connections runs out of work.
+CONNECTION_AGE_SECONDS = 10
+
 
 @dataclass(frozen=True)
 class Settings:

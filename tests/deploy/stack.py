@@ -8,7 +8,9 @@ import socket
 import subprocess
 import time
 import urllib.error
+from contextlib import ExitStack
 
+import trustme
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests import needs
@@ -53,11 +55,9 @@ def status(url, context=None, **headers):
     return 200
 
 
-def free_ports():
-    with socket.socket() as one, socket.socket() as two, socket.socket() as three:
-        for held in (one, two, three):
-            held.bind(("127.0.0.1", 0))
-        return {name: held.getsockname()[1] for name, held in zip(DEFAULT_PORTS, (one, two, three), strict=True)}
+def free_ports(names=DEFAULT_PORTS):
+    with ExitStack() as held:
+        return {name: held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for name in names}
 
 
 class Stack:
@@ -88,21 +88,33 @@ class Stack:
         return f"{self.project}_default"
 
     def address(self, variable):
-        return f"127.0.0.1:{self.variables.get(variable, DEFAULT_PORTS[variable])}"
+        return f"127.0.0.1:{self.variables.get(variable) or DEFAULT_PORTS[variable]}"
 
     def override(self, **services):
         name = f"override-{len(self.files)}.yml"
         (self.folder / name).write_text(json.dumps({"services": services}))
         self.files.append(name)
 
+    def use_tls(self):
+        """Gives the path of the CA's certificate."""
+        authority, tls = trustme.CA(), self.folder / "tls"
+        certificate = authority.issue_cert("env", "grader", "localhost")
+        tls.mkdir()
+        authority.cert_pem.write_to_path(tls / "ca.pem")
+        certificate.cert_chain_pems[0].write_to_path(tls / "cert.pem")
+        certificate.private_key_pem.write_to_path(tls / "key.pem")
+        self.files.append("deploy/compose/tls.yml")
+        return tls / "ca.pem"
+
     def compose(self, *arguments, check=True, **variables):
         return run(*self._command(arguments), check=check, **self._settings(variables))
 
     def follow(self, output, *arguments):
         """Starts a Compose command that goes on, with what it prints in the file `output`."""
-        with output.open("w") as file:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": subprocess.STDOUT}
-            return subprocess.Popen(self._command(arguments), **streams, **self._settings({}))
+        return self._start(output, self._command(arguments), {})
+
+    def upgrade(self, output, **variables):
+        return self._start(output, ["deploy/compose/upgrade", *self._command([])[2:]], variables)
 
     def serve(self, env=1, grader=1):
         """Brings up the services without the runner, and waits until they are healthy."""
@@ -116,15 +128,23 @@ class Stack:
         labels = (f"label=com.docker.compose.project={self.project}", f"label=com.docker.compose.service={service}")
         return docker("ps", "-aq", *(word for label in labels for word in ("--filter", label))).split()
 
+    def ip(self, container):
+        return inspect(container)["NetworkSettings"]["Networks"][self.network]["IPAddress"]
+
     def meter(self, container, name):
         """A function that reads one of a replica's metrics."""
-        ip = inspect(container)["NetworkSettings"]["Networks"][self.network]["IPAddress"]
+        ip = self.ip(container)
 
         def read():
             families = text_string_to_metric_families(http_get(f"http://{ip}:9090/metrics"))
             return next(sample.value for family in families for sample in family.samples if sample.name == name)
 
         return read
+
+    def _start(self, output, command, variables):
+        with output.open("w") as file:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": subprocess.STDOUT}
+            return subprocess.Popen(command, **streams, **self._settings(variables))
 
     def _command(self, arguments):
         files = (word for name in self.files for word in ("-f", name))

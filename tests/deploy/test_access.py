@@ -5,7 +5,6 @@ import ssl
 
 import aiohttp
 import pytest
-import trustme
 
 from qagym.client import Access, EnvClient, GraderClient
 from qagym.errors import AccessDenied
@@ -21,13 +20,7 @@ TOKEN = "s3cret"
 @pytest.mark.docker
 async def test_the_token_tls_and_worker_counts_reach_the_services(new_stack):
     with new_stack(QAGYM_TOKEN=TOKEN, QAGYM_ENV_WORKERS=2, QAGYM_GRADER_WORKERS=3) as stack:
-        authority, tls = trustme.CA(), stack.folder / "tls"
-        certificate = authority.issue_cert("env", "grader", "localhost")
-        tls.mkdir()
-        authority.cert_pem.write_to_path(tls / "ca.pem")
-        certificate.cert_chain_pems[0].write_to_path(tls / "cert.pem")
-        certificate.private_key_pem.write_to_path(tls / "key.pem")
-        stack.files.append("deploy/compose/tls.yml")
+        ca = stack.use_tls()
         stack.serve()
 
         stack.qagym("run", "text_qa_easy", "--out", "runs/secure")
@@ -44,12 +37,12 @@ async def test_the_token_tls_and_worker_counts_reach_the_services(new_stack):
             (EnvClient, env, lambda client: client.list_tasks()),
             (GraderClient, grader, lambda client: client.grade(trajectory)),
         ):
-            async with kind(address, access=Access(TOKEN, tls / "ca.pem")) as client:
+            async with kind(address, access=Access(TOKEN, ca)) as client:
                 assert (await call(client)).ByteSize()
-            async with kind(address, access=Access(ca=tls / "ca.pem")) as client:
+            async with kind(address, access=Access(ca=ca)) as client:
                 with pytest.raises(AccessDenied):
                     await call(client)
-        context = ssl.create_default_context(cafile=tls / "ca.pem")
+        context = ssl.create_default_context(cafile=ca)
         assert status(f"https://{http}/metadata", context) == 401
         assert status(f"https://{http}/metadata", context, Authorization=f"Bearer {TOKEN}") == 200
 

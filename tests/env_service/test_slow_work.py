@@ -30,9 +30,9 @@ def start(**given):
     return make_start(**fields(**given))
 
 
-def service(gate):
+def service(gate, drain_seconds="0"):
     variables = {"PYTHONPATH": str(Path(__file__).with_name("held")), "GATE": str(gate)}
-    return ChildService("env_service", "--http-port", "0", "--drain-seconds", "0", env=variables, quiet=True)
+    return ChildService("env_service", "--http-port", "0", "--drain-seconds", drain_seconds, env=variables, quiet=True)
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +106,16 @@ async def test_others_are_answered_while_slow_work_is_held(env, front, passages)
     finally:
         (env.gate / "open").touch()
     assert await held
+
+
+async def test_a_slow_call_that_holds_no_episode_is_given_the_drain(tmp_path):
+    with service(tmp_path, drain_seconds="120") as env:
+        held = asyncio.create_task(replay(env, fields()))
+        await until((tmp_path / "held").exists)
+        env.process.terminate()
+        await asyncio.sleep(1)  # longer than last replies are given
+        (tmp_path / "open").touch()
+        assert await held
 
 
 async def test_a_client_waits_past_its_timeout_for_a_replica_that_is_making_a_world(env):

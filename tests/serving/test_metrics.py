@@ -16,7 +16,7 @@ from tests.services import grader_service, metric, played, raw_stream, reset, sa
 
 @pytest.fixture(scope="module")
 def env():
-    with Front("--workers", 2) as started:
+    with Front("--workers", 2, "--fleet", "localhost") as started:
         yield started
 
 
@@ -92,6 +92,11 @@ async def test_any_worker_gives_the_process_figures_of_each_and_follows_one_that
     await until(lambda: not workers[0].is_running())
     await until(lambda: metric(env, "qagym_worker_restarts_total") == 1)
     assert sorted(born > before[worker] for worker, born in births().items()) == [False, True]
+
+
+def test_a_replica_that_is_alone_in_its_fleet_serves_metrics_on_its_http_port(env):
+    status, page = env.get("/metrics")
+    assert status == 200 and b"qagym_env_steps_total" in page
 
 
 def test_there_is_room_for_any_number_of_tasks():
