@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from env_service.engine import Engine, Session
+from env_service.engine import Engine
+from env_service.session import Session
 from env_service.threads import Job
 from qagym.tasks import Resource
 from qagym.v1.env_pb2 import Command

@@ -32,6 +32,7 @@ _COUNT = click.IntRange(1)
 @option("--data-dir", type=click.Path(exists=True, file_okay=False), help="Offer each data set in this folder.")
 @option("--max-episodes", default=Capacity.episodes, type=_COUNT, help="Open episodes, for each worker.")
 @option("--max-episode-mb", default=Capacity.megabytes, type=_COUNT, help="Memory for them, for each worker.")
+@option("--ready-mb", default=Capacity.ready_megabytes, type=_COUNT, help="Of that. Past it, idle ones are shelved.")
 @option("--max-streams", default=Capacity.sessions, type=_COUNT, help="Streams and WebSockets, for each worker.")
 @option("--idle-seconds", default=Capacity.idle_seconds, type=click.FloatRange(0.1), help="Then an episode is dropped.")
 @service_options(port=50051)
@@ -45,6 +46,7 @@ def main(
     data_dir: str | None,
     max_episodes: int,
     max_episode_mb: int,
+    ready_mb: int,
     max_streams: int,
     idle_seconds: float,
 ) -> None:
@@ -60,7 +62,7 @@ def main(
         # The runner that started a child shows them itself.
         (log.info if settings.child else log.warning)("data set warning", dataset=name, reason=" ".join(sentences))
     catalog = Catalog({name: loaded.dataset for name, loaded in found.items()}, warnings, left_out)
-    capacity = Capacity(max_episodes, max_episode_mb, max_streams, idle_seconds)
+    capacity = Capacity(max_episodes, max_episode_mb, max_streams, idle_seconds, ready_mb)
     serve(settings, catalog, capacity, front, log)
 
 

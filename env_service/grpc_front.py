@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 import grpc
 
 from env_service.ahead import Done, work_ahead
-from env_service.engine import Engine, Session, Slow
+from env_service.engine import Engine
 from env_service.files import FileStore
 from env_service.results import describe, describe_reset
+from env_service.session import Session, Slow
 from qagym import limits
 from qagym.errors import InvalidInput, TooLarge, Unavailable
 from qagym.serving.grpc_server import add_service, parse, run_id
@@ -58,7 +59,7 @@ class GrpcFront:
         log = self._log.bind(run_id=run_id(context), peer=context.peer())
         commands = 0
         try:
-            with self._engine.session(log, spare_files().held_by(context.peer())) as session:
+            with self._engine.session(log, spare_files().held_by(context.peer()), shelves=True) as session:
                 while (wire := await context.read()) is not grpc.aio.EOF:
                     request = await parse(pb.PlayRequest, wire, context)
                     del wire  # not held twice while a slow reader is waited for
@@ -209,9 +210,10 @@ def _run(session: Session, command: pb.Command, result: pb.Result, slow_part: An
         held = session.reset(
             episode_id, reset.start, reset.actions, reset.problem_digest, reset.changes_only, reset.label, slow_part
         )
-        if held.first_result and not held.episode.step_count:
-            return held.first_result
-        describe_reset(held.episode, held.digest, held.tags, result)
+        posed = held.posed
+        if posed.first_result and not held.episode.step_count:
+            return posed.first_result
+        describe_reset(held.episode, posed.digest, posed.tags, result)
     elif kind == "state":
         describe(session.find(episode_id).episode, result)
     elif kind == "close":

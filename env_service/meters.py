@@ -7,17 +7,19 @@ from qagym.tasks import all_tasks
 
 
 class Meters:
-    """Add to `resets`, `steps` and `opened` under a task's name. That costs far less than adding to a series."""
+    """Add to any of its dicts under a task's name. That costs far less than adding to a series."""
 
     def __init__(self, metrics: Metrics) -> None:
         self.resets: defaultdict[str, int] = defaultdict(int)
         self.steps: defaultdict[str, int] = defaultdict(int)
+        self.rebuilt: defaultdict[str, int] = defaultdict(int)
         self.opened: defaultdict[str, int] = defaultdict(int)  # less those freed
         self._series = [
             (counts, declare(f"qagym_env_task_{name}", meaning, "task", all_tasks(), total=f"qagym_env_{name}"))
             for counts, declare, name, meaning in (
                 (self.resets, metrics.counters, "resets", "Episodes begun or rebuilt."),
                 (self.steps, metrics.counters, "steps", "Actions taken, not counting replayed ones."),
+                (self.rebuilt, metrics.counters, "unshelved", "Idle episodes rebuilt for their next command."),
                 (self.opened, metrics.gauges, "open_episodes", "Episodes held."),
             )
         ]

@@ -21,9 +21,10 @@ _ENTRY_BYTES = 512  # beside its messages
 class Posed:
     """What is the same for every episode of one problem."""
 
-    __slots__ = ("digest", "first_result", "size", "tags")
+    __slots__ = ("digest", "first_result", "size", "start", "tags")
 
-    def __init__(self, digest: str, size: int, tags: Mapping[str, str]) -> None:
+    def __init__(self, start: bytes, digest: str, size: int, tags: Mapping[str, str]) -> None:
+        self.start = start
         self.digest = digest
         self.size = size
         self.tags = tags or None  # an empty dict each would add up
@@ -43,7 +44,7 @@ class PosedCache:
             return Episode(task, Trajectory.FromString(unplayed)), posed
         episode, tags = self._catalog.begin(start)
         unplayed = episode.trajectory.SerializeToString()
-        posed = Posed(problem_digest(episode.trajectory.problem), len(unplayed), tags)
+        posed = Posed(key, problem_digest(episode.trajectory.problem), len(unplayed), tags)
         if not episode.task.has_resource and self._catalog.is_listed(start):
             self._keep(key, episode, unplayed, posed)
         return episode, posed

@@ -14,9 +14,10 @@ from typing import Any
 
 from aiohttp import WSCloseCode, WSMsgType, web
 
-from env_service.engine import Engine, Held, Session, Slow
+from env_service.engine import Engine
 from env_service.openenv import messages
 from env_service.openenv.messages import Opening, Openings
+from env_service.session import Held, Session, Slow
 from qagym import limits
 from qagym.errors import Ended, NotOpen, QagymError, Unavailable, shown
 from qagym.serving import wire
@@ -71,7 +72,7 @@ class Conversation:
             built = await engine.do(True, lambda: engine.build(start))
             held = self._session.reset(_EPISODE, start, label=label, built=built)
         self._current = opening, held
-        return messages.reset_result(opening, held.episode, held.digest)
+        return messages.reset_result(opening, held.episode, held.posed.digest)
 
     async def _step(self, data: object) -> dict[str, Any]:
         if self._current is None:
@@ -93,7 +94,7 @@ class Conversation:
         opening, held = self._current
         if not held.episode.done:
             self._session.find(_EPISODE)  # asking counts as use
-        return messages.state(opening, held.episode, held.digest)
+        return messages.state(opening, held.episode, held.posed.digest)
 
 
 class Sockets:

@@ -13,9 +13,10 @@ from zlib import crc32
 
 from google.protobuf.message import DecodeError
 
-from env_service.engine import Engine, replay_checked
+from env_service.engine import Engine
 from env_service.openenv import messages
 from env_service.openenv.messages import Opening, Openings
+from env_service.session import replay_checked
 from qagym import limits
 from qagym.errors import InvalidInput, Mismatch, TooLarge, Unavailable, shown
 from qagym.tasks import Content, Episode, Task
