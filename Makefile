@@ -38,7 +38,7 @@ lint: .venv/dev ## check style, types, import rules, the contract, and that gene
 proto: .venv/dev ## generate the Python code for protos/
 	scripts/generate-protos
 
-bench: .venv/peers ## race against OpenEnv and bm25s, and write benchmarks/results.json
+bench: .venv/peers .venvs/inspect/ready ## race against OpenEnv, Inspect and bm25s, and write benchmarks/results.json
 	$(BIN)/python -m benchmarks.race
 	$(BIN)/python -m benchmarks.search
 

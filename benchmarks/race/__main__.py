@@ -22,7 +22,11 @@ class Measure(NamedTuple):
     over: tuple[str, str] = ("qagym", "openenv")  # the ratio is the first side's median over the second's
 
 
+_TUNED = ("qagym", "openenv_tuned")
 MEASURES = {
+    "text_qa_hard": Measure("episodes a second, 256 open, each question once at a new server, as dicts", 6, _TUNED),
+    "annotation_hard": Measure("steps a second, 256 open, each problem once at a new server, as dicts", 8, _TUNED),
+    "inspect": Measure("seconds from launch to the written result, for 3,000 questions", 20, ("inspect", "qagym")),
     "text_qa": Measure("episodes a second, 256 open", 10),
     "text_qa_weak": Measure("episodes a second, 256 open, with the baseline's answers", 10),
     "text_qa_first_pass": Measure("episodes a second, 256 open, each question once at a new server", 10),
@@ -33,7 +37,7 @@ MEASURES = {
     "startup": Measure("seconds until healthy", 8, ("openenv", "qagym")),
     "grader_scaling": Measure("trajectories a second", 1.6, ("two_workers", "one_worker")),
     "ceiling": Measure("steps a second with no rules, 256 open"),
-    "many_open": Measure("100,000 open fix_bboxes episodes in one process"),
+    "many_open": Measure("a million open fix_bboxes episodes in one process"),
 }
 
 
@@ -60,7 +64,7 @@ def main(
             latency = "  p50 {step_ms_p50} ms, p99 {step_ms_p99} ms" if "step_ms_p50" in figure else ""
             click.echo(f"  {side:<19}" + ("{median:>10,g}  ({least:,g} to {greatest:,g})" + latency).format(**figure))
         for key, peer in [("ratios", "openenv"), ("ratios_to_tuned_openenv", "openenv_tuned")]:
-            if target and (key == "ratios" or peer in figures):
+            if target and (key == "ratios" or figures.keys() > {"openenv", peer}):
                 above, below = (peer if side == "openenv" else side for side in over)
                 results[key][name] = ratio = round(figures[above]["median"] / figures[below]["median"], 2)
                 click.echo(f"  {above} / {below} = {ratio}" + (f"  (target {target})" if key == "ratios" else ""))

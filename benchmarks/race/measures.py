@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import median, quantiles
-from time import perf_counter
 from typing import Any, TypeAlias
 
-from benchmarks.race import ceiling, grading, recordings, servers
+from benchmarks.race import ceiling, evaluating, grading, holding, recordings, servers
 from benchmarks.race.drivers import Round, Seat, openenv_seats, play_round, qagym_seats
 from benchmarks.race.recordings import Recording
 from benchmarks.race.servers import Server
@@ -24,7 +23,8 @@ Seating: TypeAlias = Callable[[int], AbstractAsyncContextManager[list[Seat]]]
 
 _WARM_UP_SECONDS = 0.5
 _OPEN_FOR_MEMORY = 2000
-_MANY_OPEN = 100_000
+_MANY_OPEN = 1_000_000
+_EVALUATED = 3000
 
 
 @dataclass
@@ -38,23 +38,29 @@ class Race:
     def _reviews(self) -> list[Recording]:
         return recordings.annotation(6000)
 
+    @cached_property
+    def _questions(self) -> list[Recording]:
+        return recordings.text_qa(self.squad, self.answers)
+
+    async def text_qa_hard(self) -> Figures:
+        return await self._unseen(self._questions, "episodes_a_second", self.squad, dicts=True)
+
+    async def annotation_hard(self) -> Figures:
+        return await self._unseen(self._reviews[:3000], "steps_a_second", dicts=True)
+
+    async def inspect(self) -> Figures:
+        with evaluating.evaluation(self._questions[:_EVALUATED]) as both:
+            return await self._in_turn({"qagym": both.qagym, "inspect": both.inspect}, rounds=min(self.rounds, 3))
+
     async def text_qa(self) -> Figures:
-        return await self._playing(recordings.text_qa(self.squad, self.answers), 256, "episodes_a_second", self.squad)
+        return await self._playing(self._questions, 256, "episodes_a_second", self.squad)
 
     async def text_qa_weak(self) -> Figures:
         """The baseline is often nearly right, and those answers are the dearest to judge."""
         return await self._playing(recordings.text_qa(self.squad, None), 256, "episodes_a_second", self.squad)
 
     async def text_qa_first_pass(self) -> Figures:
-        """Each question once, at a new server, so that no cache is warm."""
-        work = recordings.text_qa(self.squad, self.answers)
-
-        async def one_pass(start: Any, seats_at: Any) -> float:
-            with start(self.squad) as server:
-                async with seats_at(server, 256) as seats:
-                    return (await play_round(seats, work)).episodes_a_second
-
-        return await self._in_turn(_fresh_sides(one_pass), rounds=min(self.rounds, 3))
+        return await self._unseen(self._questions, "episodes_a_second", self.squad)
 
     async def annotation(self) -> Figures:
         return await self._playing(self._reviews, 256, "steps_a_second")
@@ -68,7 +74,7 @@ class Race:
     async def memory(self) -> Figures:
         async def bytes_each(start: Any, seats: Any) -> float:
             with start() as server:
-                return (await _open_episodes(server, seats, _OPEN_FOR_MEMORY))[0]
+                return await _open_episodes(server, seats, _OPEN_FOR_MEMORY)
 
         resource.setrlimit(
             resource.RLIMIT_NOFILE, (2 * _OPEN_FOR_MEMORY, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
@@ -104,8 +110,24 @@ class Race:
 
     async def many_open(self) -> Figures:
         with servers.qagym_env() as server:
-            each, seconds = await _open_episodes(server, qagym_seats, _MANY_OPEN)
-        return {"resident_megabytes": _spread([each * _MANY_OPEN / 1e6]), "seconds_to_open": _spread([seconds])}
+            played = recordings.of_seeds("fix_bboxes", range(0, _MANY_OPEN, 200))
+            megabytes, seconds = await holding.hold(server, _MANY_OPEN, played)
+        return {"resident_megabytes": _spread([megabytes]), "seconds_to_open": _spread([seconds])}
+
+    async def _unseen(
+        self, work: Sequence[Recording], rate: str, squad: str | None = None, dicts: bool = False
+    ) -> Figures:
+        """Each problem once, at a new server, so that no cache is warm. With `dicts`, only the tuned peer runs."""
+
+        async def one_pass(start: Any, seats_at: Any) -> float:
+            with start(squad) as server:
+                async with seats_at(server, 256) as seats:
+                    return float(getattr(await play_round(seats, work), rate))
+
+        sides = _fresh_sides(one_pass, dicts)
+        if dicts:
+            del sides["openenv"]
+        return await self._in_turn(sides, rounds=self.rounds if dicts else min(self.rounds, 3))
 
     async def _playing(
         self, work: Sequence[Recording], open_episodes: int, rate: str, squad: str | None = None, front: bool = False
@@ -142,17 +164,19 @@ class Race:
         return {name: _spread(values) for name, values in found.items()}
 
 
-def _fresh_sides(measure: Callable[[Any, Any], Awaitable[float]]) -> dict[str, Callable[[], Awaitable[float]]]:
+def _fresh_sides(
+    measure: Callable[[Any, Any], Awaitable[float]], dicts: bool = False
+) -> dict[str, Callable[[], Awaitable[float]]]:
     """For a measure that starts its own server. It is given the way to start one, and the way to get seats."""
     return {
-        "qagym": partial(measure, servers.qagym_env, qagym_seats),
+        "qagym": partial(measure, servers.qagym_env, partial(qagym_seats, dicts=dicts)),
         "openenv": partial(measure, partial(servers.openenv, "template"), openenv_seats),
         "openenv_tuned": partial(measure, partial(servers.openenv, "tuned"), openenv_seats),
     }
 
 
-async def _open_episodes(server: Server, seats_at: Any, count: int) -> tuple[float, float]:
-    """The server's growth in bytes for each open fix_bboxes episode, and the seconds that it took to open them."""
+async def _open_episodes(server: Server, seats_at: Any, count: int) -> float:
+    """The server's growth in bytes for each open fix_bboxes episode."""
 
     async def hold(seats: Sequence[Seat]) -> list[object]:
         unplayed = [Recording({"task": "fix_bboxes", "seed": seed}, [], Trajectory()) for seed in range(len(seats))]
@@ -165,11 +189,10 @@ async def _open_episodes(server: Server, seats_at: Any, count: int) -> tuple[flo
 
     async with seats_at(server, 16) as seats:
         _warm = await hold(seats)  # what the first episode loads is no cost of the others
-        before, began = server.resident_bytes(), perf_counter()
+        before = server.resident_bytes()
         async with seats_at(server, count) as more:
             held = await hold(more)
-            grown, seconds = server.resident_bytes() - before, perf_counter() - began
-            return grown / len(held), seconds
+            return (server.resident_bytes() - before) / len(held)
 
 
 def _spread(values: Sequence[float]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The work that both sides do: episodes that were played beforehand."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,10 @@ def text_qa(squad: str, answers: Path | None) -> list[Recording]:
 
 def annotation(count: int) -> list[Recording]:
     return [_record({"task": ANNOTATION_TASKS[seed % 3], "seed": seed}, None, {}) for seed in range(count)]
+
+
+def of_seeds(task: str, seeds: Iterable[int]) -> list[Recording]:
+    return [_record({"task": task, "seed": seed}, None, {}) for seed in seeds]
 
 
 def _record(start: dict[str, Any], dataset: Dataset | None, given: Mapping[str, str]) -> Recording:

@@ -9,6 +9,7 @@ import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -61,6 +62,11 @@ def openenv(style: str, squad: str | None = None) -> AbstractContextManager[Serv
 def ceiling() -> AbstractContextManager[Server]:
     port, _ = _free_ports()
     return _running(["benchmarks.race.ceiling", str(port)], port, 0, lambda: _listening(port))
+
+
+def instant_endpoint(replies: Path) -> AbstractContextManager[Server]:
+    port, _ = _free_ports()
+    return _running(["benchmarks.race.instant", str(port), str(replies)], 0, port, lambda: _listening(port))
 
 
 @contextmanager
