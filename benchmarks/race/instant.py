@@ -19,7 +19,8 @@ async def serve(port: int, replies: dict[str, str]) -> None:
         try:
             while length := _LENGTH.search(await reader.readuntil(b"\r\n\r\n")):
                 request = json.loads(await reader.readexactly(int(length[1])))
-                question = request["messages"][-1]["content"].rpartition("Question: ")[2].strip()
+                prompt = request["messages"][-1]["content"]
+                question = prompt.rpartition("Question: ")[2].removesuffix("Answer:").strip()
                 body = json.dumps(_completion(request["model"], replies[question])).encode()
                 head = f"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
                 writer.write(head.encode() + body)

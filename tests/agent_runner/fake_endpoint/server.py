@@ -28,6 +28,7 @@ class FakeEndpoint:
         keep=True,
         host="127.0.0.1",
         port=0,
+        tls=None,
     ):
         """`script(body)`, plain or async, may answer in the model's place with a response, or pass with None."""
         assert set(faults) <= set(FAULTS), f"the faults are {FAULTS}"
@@ -36,7 +37,7 @@ class FakeEndpoint:
         self.calls = self.in_flight = self.peak = 0
         self.answered = Counter()  # how often the model was paid for each prompt
         self.requests = []  # (the HTTP request, its body), if `keep`
-        self._keep, self._address = keep, (host, port)
+        self._keep, self._address, self._tls = keep, (host, port), tls
         self._book = book(problems)
         self._hiccups = [fault for fault in faults if fault in HICCUPS]
         self._seen = set()
@@ -75,8 +76,8 @@ class FakeEndpoint:
         )
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, *self._address, backlog=4096).start()
-        self.url = f"http://{self._address[0]}:{self._runner.addresses[0][1]}/v1"
+        await web.TCPSite(self._runner, *self._address, backlog=4096, ssl_context=self._tls).start()
+        self.url = f"http{'s' * bool(self._tls)}://{self._address[0]}:{self._runner.addresses[0][1]}/v1"
         if isinstance(self.provider, Azure):
             self.url = self.url.removesuffix("/v1") + f"/openai/deployments/{MODEL}?api-version=2024-10-21"
 

@@ -1,10 +1,13 @@
 import asyncio
 import json
+import os
 import socket
+import ssl
 from base64 import b64encode
 from types import SimpleNamespace
 
 import pytest
+import trustme
 from aiohttp import web
 
 from agent_runner.agents.agent import Misconfigured, Outage
@@ -129,6 +132,42 @@ async def test_a_local_endpoint_needs_no_key_and_is_not_sent_through_a_proxy(mon
         await play_once(endpoint)
     assert "Authorization" not in endpoint.requests[0][0].headers
     assert proxy.calls == 0
+
+
+@pytest.mark.parametrize(("variable", "exempt"), [("http_proxy", ""), ("ALL_PROXY", ""), ("http_proxy", "127.0.0.2")])
+async def test_another_host_is_reached_through_the_environments_proxy(variable, exempt, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with FakeEndpoint(host="127.0.0.2") as endpoint, FakeEndpoint() as proxy:
+        monkeypatch.setenv(variable, proxy.url.removesuffix("/v1").replace("http://", "me:pass@"))
+        monkeypatch.setenv("no_proxy", exempt)
+        await play_once(endpoint)
+    assert (endpoint.calls, proxy.calls) == ((1, 0) if exempt else (0, 1))
+    assert exempt or proxy.requests[0][0].headers["Proxy-Authorization"] == f"Basic {b64encode(b'me:pass').decode()}"
+
+
+async def test_a_certificate_is_checked_against_the_systems_or_those_that_the_environment_names(monkeypatch, tmp_path):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    with FakeEndpoint(tls=tls) as endpoint:
+        with pytest.raises(Outage, match="certificate verify failed"):
+            await play_once(endpoint, llm_retries=0)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        await play_once(endpoint)
+    assert endpoint.calls == 1
+
+
+async def test_openai_variables_travel_to_an_address_that_one_of_them_names(monkeypatch):
+    given = {"API_KEY": KEY, "ORG_ID": "org", "PROJECT_ID": "proj", "CUSTOM_HEADERS": "X-Team: a:b\nauthorization: no"}
+    with FakeEndpoint(key=KEY) as endpoint:
+        for name, value in (given | {"BASE_URL": endpoint.url}).items():
+            monkeypatch.setenv(f"OPENAI_{name}", value)
+        await play_once(endpoint, base_url=None)
+    headers = endpoint.requests[0][0].headers
+    assert [headers[name] for name in ("OpenAI-Organization", "OpenAI-Project", "X-Team")] == ["org", "proj", "a:b"]
 
 
 async def test_openai_variables_do_not_travel_with_another_providers_key(monkeypatch):
