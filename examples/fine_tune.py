@@ -88,7 +88,9 @@ def main(out: Path, train: int, test: int, bfloat16: bool) -> None:
     learner.network.save_pretrained(out / "model")
     learner.tokenizer.save_pretrained(out / "model")
     print(after := measure(learner, "fine-tuned", test, out / "after"))
-    print(*compare(after, before, html=out / "compare.html")["verdicts"], sep="\n")
+    compared = compare(before, after, html=out / "compare.html")
+    gain, (low, high) = compared["overall"]["difference"], compared["overall"]["ci95"]
+    print(*compared["verdicts"], f"The paired gain is {gain:+.3f} (95% interval {low:.3f} to {high:.3f}).", sep="\n")
 
 
 if __name__ == "__main__":

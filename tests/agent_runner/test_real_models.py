@@ -128,5 +128,6 @@ def test_the_fine_tuning_example_changes_the_models_replies_and_compares_its_run
     """On a few episodes. Its full run is too long for a test."""
     done = finish(start({}, "-m", "examples.fine_tune", "--out", tmp_path / "out", "--train", 4, "--test", 2))
     assert done.returncode == 0 and "On 2 shared problems" in done.stdout, done.stderr
+    assert "The paired gain is" in done.stdout
     before, after = (lines_of(tmp_path / "out" / name)[0]["turns"][0]["messages"] for name in ("before", "after"))
     assert before[:-1] == after[:-1] and before[-1] != after[-1]
