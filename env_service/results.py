@@ -10,7 +10,9 @@ def describe_reset(episode: Episode, digest: str, tags: Mapping[str, str] | None
     result.problem_digest = digest
     result.source_id = episode.trajectory.problem.source_id
     if tags:
-        result.tags.update(tags)
+        labels = result.tags
+        for name, label in tags.items():  # `update` takes twice as long
+            labels[name] = label
     describe(episode, result)
 
 

@@ -26,6 +26,8 @@ from qagym.errors import (
 )
 from qagym.tasks import Content, Task, View, get_task, to_action, view
 from qagym.tasks.actions import checked_size
+from qagym.tasks.episode import with_common_fields
+from qagym.tasks.task import Follower
 from qagym.v1.env_pb2 import FetchRequest, Reset, Result
 from qagym.v1.episode_pb2 import Action, Observation, Trajectory
 
@@ -37,7 +39,9 @@ class RemoteEpisode:
         "_actions",
         "_busy",
         "_changes",
+        "_follower",
         "_id",
+        "_latest",
         "_opening",
         "_reset",
         "_stream",
@@ -68,8 +72,10 @@ class RemoteEpisode:
         self._actions = actions
         self._task = task  # None if only the service has it
         self._changes: list[Observation] = []  # not yet applied to _whole
+        self._follower: Follower | None = None  # once a dict has been asked for
         self._busy = False
         self._whole: Observation
+        self._latest: Observation  # as it came
         self._opening: Result
 
     @property
@@ -84,7 +90,12 @@ class RemoteEpisode:
     @property
     def observation(self) -> View:
         """What the agent may see, as a dict."""
-        return view(self.task, self.message)
+        if self._follower is None:
+            task, whole = self.task, self.message
+            self._follower = task.follower(whole)
+            if self._follower is None:
+                return view(task, whole)
+        return with_common_fields(self._follower.view(), self._latest)
 
     @property
     def message(self) -> Observation:
@@ -114,7 +125,10 @@ class RemoteEpisode:
             action = to_action(self._task or self.task, reply)
         result = await self._command(action, checked_size(action))
         self._actions.append(action)
-        self._changes.append(result.observation)
+        self._latest = latest = result.observation
+        self._changes.append(latest)
+        if self._follower and not self._follower.take(latest):
+            self._follower = None
         self.reward = reward = result.reward
         if result.HasField("trajectory"):
             self._finish(result)
@@ -207,7 +221,7 @@ class RemoteEpisode:
         self._opening = result = await self._command(None, 0, opening=True)
         self.problem_digest = result.problem_digest
         self.source_id = result.source_id
-        self._whole = result.observation
+        self._whole = self._latest = result.observation
         if self._actions:
             self.reward = result.reward
             if result.HasField("trajectory"):

@@ -204,7 +204,10 @@ def _replayed(trajectory: Trajectory, task: Task | None, resource: Resource | No
 
 def view(task: Task, observation: Observation) -> View:
     """A whole observation as the dict that agents get."""
-    fields = task.view(observation)
+    return with_common_fields(task.view(observation), observation)
+
+
+def with_common_fields(fields: View, observation: Observation) -> View:
     fields["step_count"] = observation.step_count
     fields["max_steps"] = observation.max_steps
     fields["last_action_error"] = observation.last_action_error or None

@@ -112,6 +112,16 @@ class Files(Protocol):
         """None for any other name. It may be slow, and any thread may call it."""
 
 
+class Follower(Protocol):
+    """An episode's view at a client, kept up to date from changes alone."""
+
+    def take(self, changes: Observation) -> bool:
+        """False if it cannot follow them, as when they are a whole observation. It is then used no more."""
+
+    def view(self) -> View:
+        """As `Task.view` would give it. An agent may change it, so no two share a list or a dict."""
+
+
 class State(Protocol):
     """One problem being played."""
 
@@ -217,6 +227,10 @@ class Task(Protocol):
 
     def view(self, observation: Observation) -> View:
         """The observation's `kind`, for an agent. `qagym.tasks.view` adds the fields common to all tasks."""
+
+    def follower(self, whole: Observation) -> Follower | None:
+        """Worth having where a view is large and a step changes little of it."""
+        return None
 
     def render(self, view: View) -> str:
         """The view as text, for a person or a prompt."""

@@ -1,12 +1,14 @@
 import asyncio
 import gc
+import json
 import socket
+from random import Random
 
 import pytest
 
 from qagym.client import EnvClient, SyncEnvClient, SyncGraderClient
 from qagym.errors import Ended, InvalidInput, QagymError, TooLarge, Unavailable, UnknownTask
-from qagym.tasks import DEFAULT_TASKS, Episode, get_task
+from qagym.tasks import DEFAULT_TASKS, Episode, get_task, view
 from qagym.tasks.start import make_start
 from qagym.v1.episode_pb2 import Action
 from tests.services import env_service, metric, played, until
@@ -33,6 +35,27 @@ async def test_observations_are_whole_though_only_changes_travel(client, task):
         assert remote.observation == local.view()
     assert (remote.terminated, remote.trajectory) == (True, local.trajectory)
     assert first.SerializeToString() == first_copy
+
+
+async def test_a_dict_is_right_whenever_it_is_read_and_is_the_agents_to_change(client):
+    rng = Random(1)
+    for seed in range(20):
+        local = Episode.start(get_task("batch_audit"), make_start("batch_audit", seed=seed))
+        remote = await client.reset("batch_audit", seed=seed)
+        while not local.done:
+            known = {"annotation_id": rng.randrange(40)}
+            box = {"new_bbox": [rng.random() / 2 for _ in range(4)]}
+            edits = [{"remove_annotation": known}, {"adjust_bbox": known | box}]
+            action = Action(**rng.choice([*edits, {"add_annotation": box | {"new_class": "cat"}}]))
+            assert await remote.step(action) == local.step(action)
+            if rng.random() < 0.3:
+                assert view(local.task, remote.message) == local.view()
+            if rng.random() < 0.5 or local.done:
+                seen = remote.observation
+                assert json.dumps(seen) == json.dumps(local.view())
+                for spoilt in (seen["annotations"][0]["bbox"], *seen["annotations"], *seen["scenes"]):
+                    spoilt.clear()
+                seen["available_classes"].clear()
 
 
 async def test_concurrent_calls_share_messages():

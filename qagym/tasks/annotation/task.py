@@ -8,7 +8,7 @@ from qagym.tasks.annotation.posing import pose
 from qagym.tasks.annotation.review import Review
 from qagym.tasks.annotation.rules import Rules
 from qagym.tasks.annotation.settings import DIFFICULTY, STEP_REWARDS, level_of, steps_for
-from qagym.tasks.annotation.views import BoxTask, annotations_in, rendered
+from qagym.tasks.annotation.views import Boxes, BoxTask, annotations_in, rendered
 from qagym.tasks.data import Dataset, SceneSet
 from qagym.tasks.presentation import Presentation
 from qagym.tasks.settings import check_for_dataset
@@ -72,6 +72,9 @@ class AnnotationTask(BoxTask):
             "scenes": [{"id": i, "width": s.width, "height": s.height} for i, s in enumerate(whole.scenes[:])],
             "annotations": annotations_in(whole),
         }
+
+    def follower(self, whole: Observation) -> Boxes:
+        return Boxes(self.view(whole))
 
     def render(self, view: View) -> str:
         return rendered(view, view["scene_description"])

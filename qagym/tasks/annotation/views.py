@@ -31,6 +31,36 @@ class BoxTask(Task):
                 del annotations[position]
 
 
+class Boxes:
+    """Follows the view of described scenes. Copying annotations is far quicker than reading them from a message."""
+
+    __slots__ = ("_rest", "_rows")
+
+    def __init__(self, view: View) -> None:
+        self._rest = view
+        self._rows = {box["id"]: tuple(box.values()) for box in view["annotations"]}
+
+    def take(self, changes: Observation) -> bool:
+        if not changes.HasField("annotation_changes"):
+            return not changes.HasField("annotation")
+        latest = changes.annotation_changes
+        for box in latest.changed[:]:
+            self._rows[box.id] = box.id, box.bbox[:], box.class_label, box.scene_id
+        for removed_id in latest.removed_ids[:]:
+            self._rows.pop(removed_id, None)
+        return True
+
+    def view(self) -> View:
+        view = self._rest.copy()
+        view["available_classes"] = view["available_classes"][:]
+        view["scenes"] = list(map(dict.copy, view["scenes"]))
+        view["annotations"] = [
+            {"id": known, "bbox": bbox[:], "class_label": label, "scene_id": scene}
+            for known, bbox, label, scene in self._rows.values()
+        ]
+        return view
+
+
 def annotations_in(whole: AnnotationObservation) -> list[View]:
     return [
         {"id": a.id, "bbox": a.bbox[:], "class_label": a.class_label, "scene_id": a.scene_id}
