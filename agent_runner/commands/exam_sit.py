@@ -63,7 +63,8 @@ def sit(
             try:
                 status = await exam.status()
             except Unavailable as error:  # a wrong address is no outage to wait out
-                raise Unavailable(f"{error}. Give the exam's gRPC port, usually 50053, not the leaderboard's") from None
+                advice = "give its gRPC port, usually 50053, not the leaderboard's"
+                raise Unavailable(f"no exam answers at {address}; {advice}.\n({error})") from None
         async with ExamClient(address, access=access, patience=patience) as exam:
             if agent:
                 async with aclosing(agent):

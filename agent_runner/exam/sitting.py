@@ -106,7 +106,7 @@ class _Sitting:
         self._proven = False  # the agent has finished an episode
         self._understood = agent.pays  # it has given an action; a model's muddle is its own, and counts
         self._muddle = ""  # why the first reply that was no action could not be read
-        self._muddled = 0
+        self._invalid = 0
         self._left = 0
         self._played = 0
 
@@ -127,8 +127,8 @@ class _Sitting:
                 await asyncio.sleep(0.2)
         if self._left:
             say(f"{counted(self._left, 'episode')} ended in an agent's error, scored on the state reached.")
-        if self._muddled:
-            say(f"{counted(self._muddled, 'step')} went on a reply that is no action, such as: {self._muddle}")
+        if self._invalid:
+            say(f"{counted(self._invalid, 'invalid action')} cost a step and changed nothing.")
         if status.played < total:
             say(f"The attempt was ended with {counted(total - status.played, 'episode')} unfinished.")
 
@@ -157,11 +157,9 @@ class _Sitting:
 
         async def act(observation: View, reward: float | None) -> Turn:
             turn = await acting.act(observation, reward)
-            if turn.action.HasField("unparsed"):
+            if turn.action.HasField("unparsed") and not self._understood:
                 self._muddle = self._muddle or turn.action.unparsed.reason
-                if not self._understood:
-                    raise _Unread
-                self._muddled += 1
+                raise _Unread
             self._understood = True
             return turn
 
@@ -171,7 +169,7 @@ class _Sitting:
             if not self._agent.pays:
                 await self._rehearse(episode, acting)
             async for _ in steps(episode, act, self._agent.sees):
-                pass
+                self._note_invalid(episode.message.last_action_error)
         except _Unread:
             pass  # it stays open, and the next round plays it if the agent is understood by then
         except (AgentRaised, TooLarge) as raised:
@@ -179,6 +177,11 @@ class _Sitting:
         else:
             self._proven = True
             self._played += 1
+
+    def _note_invalid(self, error: str) -> None:
+        if error and not self._invalid:
+            say(f"An action was invalid: {error}\nIf that is a bug, Ctrl-C keeps the rest of the attempt for later.")
+        self._invalid += bool(error)
 
     async def _rehearse(self, episode: SeatedEpisode, acting: Acting) -> None:
         """An agent may remember things, so it is shown again all that it saw. Those steps stand as they were taken."""

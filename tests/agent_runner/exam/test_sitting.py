@@ -101,7 +101,8 @@ def test_replies_that_are_no_actions_cost_steps_only_once_the_agent_has_given_an
     sit = sitter(quiz, "Typo", tmp_path)
     assert "no field 'anwser'" in sit("--agent", f"{AGENTS}:Misspelling", code=3).stderr
     assert "Attempt 1 of 2 is open: 0 of 8 played" in sit("--status").stdout
-    assert "1 step went on a reply that is no action" in sit("--agent", f"{AGENTS}:Muddled").stderr
+    said = sit("--agent", f"{AGENTS}:Muddled").stderr
+    assert "An action was invalid: answer has no field" in said and "1 invalid action cost a step" in said
     assert sum(line["score"] for line in quiz.lines("typo-1")) == len(QUIZ) - 1
 
 
