@@ -6,6 +6,7 @@ trace's `info`, which is all that scoring needs.
 """
 
 import asyncio
+import json
 import ssl
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,7 +19,7 @@ from pydantic import model_validator
 from verifiers.v1.envs.single_agent import SingleAgentEnvConfig
 from verifiers.v1.harnesses.utils.compaction import is_context_overflow
 
-from qagym.errors import InvalidInput, QagymError
+from qagym.errors import InvalidInput, QagymError, listed, shown
 from qagym.harnesses.plan import Plan
 from qagym.harnesses.rollout import Rollout
 from qagym.proto_json import from_dict, to_dict
@@ -32,7 +33,7 @@ class QagymConfig(vf.TasksetConfig):
     task_name: str = "text_qa"
     """One that `qagym tasks` lists."""
     settings: dict[str, Any] | None = None
-    """The task's settings, as a JSON object."""
+    """The task's settings, as a JSON object. Each may also be an option of its own, such as `hops`."""
     dataset: str | None = None
     """A path or a hub name; with `address`, a name that the service has."""
     split: str = "test"
@@ -51,6 +52,24 @@ class QagymConfig(vf.TasksetConfig):
     boxes: str | None = None
     """How boxes on a photo are written. Else by the model's name."""
     image_size: int | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gathered(cls, given: Any) -> Any:
+        """What is no field is one of the task's settings, which differ from task to task."""
+        if not isinstance(given, dict):
+            return given
+        alone = {name.replace("-", "_"): value for name, value in given.items()}
+        own = {name: alone.pop(name) for name in cls.model_fields if name in alone}
+        if not alone:
+            return given
+        settings = own.get("settings") or {}
+        settings = json.loads(settings) if isinstance(settings, str) else settings
+        if not isinstance(settings, dict):
+            raise ValueError(f"settings is {shown(settings)}; give a JSON object")
+        if twice := sorted(alone.keys() & settings.keys()):
+            raise ValueError(f"{listed(twice)} is given alone and in settings; give it once")
+        return own | {"settings": settings | alone}
 
     @model_validator(mode="after")
     def _checked(self) -> Self:

@@ -3,15 +3,18 @@
 import json
 import os
 import threading
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import lru_cache
 from itertools import count, islice
+from pathlib import Path
 from typing import Any, Self
 
 from qagym.access import Access
 from qagym.chat import Chat, Problems
 from qagym.datasets import Source
+from qagym.datasets.sources.source import local_path
 from qagym.errors import InvalidInput, Mismatch, listed, shown
 from qagym.problems import AnyEpisode, checked_source
 from qagym.tasks import Episode, get_task, problem_digest, seeds
@@ -23,6 +26,10 @@ _LOADING = ("task", "dataset", "split", "rules_version", "settings", "address")
 _PROMPTING = ("tools", "system_prompt", "user_template", "boxes", "image_size", "model")
 
 _loading = threading.Lock()
+
+
+class FewProblemsWarning(UserWarning):
+    """More problems were asked for than a list has."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,9 @@ class Plan:
             raise InvalidInput("sample and episodes both say how many problems to play; give one of them")
         start = make_start(task, settings={**start.settings, **{n: given.pop(n) for n in declared if n in given}})
         settled(rules, start)
-        if isinstance(given.get("dataset"), Source | os.PathLike):
+        if "dataset" in given and "address" not in given:
+            given["dataset"] = str(_absolute(checked_source(given["dataset"])))
+        elif isinstance(given.get("dataset"), Source | os.PathLike):
             given["dataset"] = str(checked_source(given["dataset"]))
         given.update(rules_version=rules.rules_version, settings=dict(sorted(start.settings.items())) or None)
         return cls(task, **given)
@@ -129,9 +138,29 @@ class Plan:
                 yield index, _digest(episode), self.chat(episode)
 
     def _indexes(self, size: int | None) -> Iterable[int]:
+        if size and size < (asked := self.episodes or self.sample or 0):
+            has = f"{self.task} has only {size:,} problem{'s' * (size != 1)} in the {self.split} split"
+            effect = f"episodes={asked} repeats them" if self.episodes else f"sample={asked} takes them all"
+            warnings.warn(f"{has}, so {effect}.", FewProblemsWarning, stacklevel=2)
         if self.sample and size:
             return seeds.sample(size, self.sample, self.seed) if self.sample < size else range(size)
         return islice(count(), self.episodes or self.sample or size)
+
+
+def _absolute(source: Source, beside: Path | None = None) -> Source:
+    """With its paths as they are found from here, since a plan is read in other working folders."""
+    home = None
+    if not source.on_hub:
+        path = local_path(source.location, beside).absolute()
+        path = path.resolve() if path.name == ".." else path  # a data set is called by its path's last part
+        source, home = replace(source, location=str(path)), path if os.path.isdir(path) else path.parent  # noqa: PTH112
+    options = dict(source.options)
+    for key in options.keys() & {"corpus", "images"}:
+        if os.path.lexists(found := local_path(options[key], home)):
+            options[key] = str(found.absolute())
+    if "reference" in options:  # a source itself
+        options["reference"] = str(_absolute(Source.parse(options["reference"]), home))
+    return replace(source, options=tuple(options.items()))
 
 
 def _check(name: str, value: object) -> None:

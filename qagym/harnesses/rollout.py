@@ -1,9 +1,9 @@
 """One episode, as a harness plays it. Its calls block, so an async harness makes them on a thread."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from qagym.chat import Message, Problems
-from qagym.chat.chat import earned
 from qagym.chat.replies import reasoning_fields
 from qagym.endpoint.dialect import Dialect
 from qagym.endpoint.settings import EndpointSettings
@@ -13,13 +13,18 @@ from qagym.v1.episode_pb2 import Trajectory
 from qagym.v1.grader_pb2 import Score
 
 
-class Outcome(NamedTuple):
-    reward: float  # to train on: not clamped, and with any steps that were left counted as invalid
+@dataclass(frozen=True)
+class Outcome:
     trajectory: Trajectory
 
-    @property
+    @cached_property
     def graded(self) -> Score:
         return grade(self.trajectory)
+
+    @property
+    def reward(self) -> float:
+        """To train on, as in an export: the score, less the clamp that would tie all rollouts that did harm."""
+        return self.graded.raw_score
 
 
 class Rollout:
@@ -37,7 +42,7 @@ class Rollout:
 
     def end(self) -> Outcome:
         """Where it stands, since a harness has limits of its own."""
-        return Outcome(earned(self.chat), self._episode.close())
+        return Outcome(self._episode.close())
 
     def _as_sent(self) -> list[Message]:
         """As `qagym run` first tries an endpoint. Reasoning goes back, as a harness finds a reply in its log by it."""

@@ -88,7 +88,8 @@ def traces_of(episodes):
 
 def test_verifiers(bench):
     def job(case, *more, model=MODEL):
-        options = {"task-name": case.task, "settings": case.settings, **bench.options(case)}
+        settings = {"settings": case.settings} if case.remote else case.settings or {}  # both ways to give them
+        options = {"task-name": case.task, **settings, **bench.options(case)}
         return vf_job(bench, "qagym-taskset", options, *more, model=model)
 
     lines, _, sent = reference(bench, "verifiers", "auto")
@@ -101,7 +102,7 @@ def test_verifiers(bench):
     for case, episodes in zip(CASES, runs, strict=True):
         for trace, line in zip(traces_of(episodes), lines[case.task], strict=True):
             assert trace["metrics"] == {"score": line["score"], **line["metrics"]}
-            assert trace["rewards"]["reward"]["score"] == pytest.approx(sum(line["trajectory"]["rewards"]))
+            assert trace["rewards"]["reward"]["score"] == pytest.approx(line["raw_score"])
             assert trace["info"]["feedback"] == line["feedback"]
         assert TOKEN not in json.dumps(episodes)
     assert chats == sent
@@ -124,7 +125,7 @@ def test_skyrl_gym(bench):
     for case, run in zip(CASES, runs, strict=True):
         for episode, line in zip(run["episodes"], lines[case.task], strict=True):
             assert episode["metrics"] == {"score": line["score"], **line["metrics"]}
-            assert sum(episode["rewards"]) == pytest.approx(sum(line["trajectory"]["rewards"]))
+            assert sum(episode["rewards"]) == pytest.approx(line["raw_score"])
         assert run["means"]["score"] == pytest.approx(summaries[case.task]["mean_score"])
     assert harnesses.as_cut(chats) == sent
 

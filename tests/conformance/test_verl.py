@@ -42,7 +42,7 @@ def played(tmp_path_factory):
 def test_each_episode_has_the_runners_score_and_rewards(played, name, cases):
     lines, batch = [line for case in cases for line in played[0][case.task]], played[1][name]
     assert batch["scores"] == [line["score"] for line in lines]
-    assert batch["rewards"] == pytest.approx([sum(line["trajectory"]["rewards"]) for line in lines], abs=1e-6)
+    assert batch["rewards"] == pytest.approx([line["raw_score"] for line in lines], abs=1e-6)
 
 
 def test_the_tokens_read_back_as_the_runners_chats(played):

@@ -1,6 +1,8 @@
 """A trainer's rows, and the plan that each holds. None of this needs a trainer installed."""
 
 import io
+import json
+import warnings
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from PIL import Image
 from qagym.chat import Chat, Problems
 from qagym.datasets import Source
 from qagym.errors import Mismatch, QagymError
+from qagym.harnesses.plan import FewProblemsWarning, Plan
 from qagym.harnesses.verl import compute_score, write_prompts
 from qagym.problems import UndividedWarning
 from qagym.tasks import all_tasks
@@ -75,8 +78,43 @@ def test_the_sides_of_a_divided_set_share_no_row_and_lose_none(written, gates):
 def test_training_takes_the_strict_rule_and_testing_the_lenient_one(written, gates, options, credited):
     row = written("text_qa", 5, dataset=gates, **options)[4]
     assert paid(row, "door 4") == {"score": 1, "acc": 1}
-    assert paid(row, "") == paid(row, "door 5") == {"score": -0.1, "acc": 0}
+    assert paid(row, "") == paid(row, "door 5") == {"score": 0, "acc": 0}
     assert (paid(row, "Having looked at all that was written here, you should take door 4")["acc"] > 0) == credited
+
+
+def test_asking_for_more_problems_than_there_are_warns(written, gates):
+    options = {"dataset": f"{gates}?max_questions=2", "split": "test"}
+    with pytest.warns(FewProblemsWarning, match="only 2 problems in the test split, so episodes=3 repeats"):
+        assert len(written("text_qa", 3, **options)) == 3
+    with pytest.warns(FewProblemsWarning, match="sample=3 takes them all"):
+        assert len(written("text_qa", sample=3, **options)) == 2
+    with warnings.catch_warnings(action="error", category=FewProblemsWarning):
+        assert len(written("text_qa", 2, **options)) == 2
+
+
+def test_a_row_is_scored_from_any_folder(written, gates, monkeypatch):
+    monkeypatch.chdir(gates.parent)
+    (row,) = written("text_qa", 1, dataset=gates.name, split="test")
+    monkeypatch.chdir(gates.parent.parent)
+    assert paid(row, "door 0")["acc"] == 1
+
+
+def test_every_path_of_a_plan_is_absolute_and_a_name_stays_a_name(tmp_path, monkeypatch):
+    def stored(dataset, **options):
+        return json.loads(Plan.of("text_qa", dataset=dataset, **options).to_json())["dataset"]
+
+    for name in ("photos", "set/gold/shots"):
+        (tmp_path / name).mkdir(parents=True)
+    monkeypatch.chdir(tmp_path)
+    source = Source.parse(stored("set/a.json?holdout=0.3&images=photos&reference=gold%3Fimages%3Dshots"))
+    assert source.location == f"{tmp_path}/set/a.json"
+    assert source.settings == {
+        "holdout": "0.3",
+        "images": f"{tmp_path}/photos",
+        "reference": f"{tmp_path}/set/gold?images={tmp_path}/set/gold/shots",
+    }
+    assert stored("squad?corpus=set") == f"squad?corpus={tmp_path}/set"
+    assert stored("photos", address="127.0.0.1:1") == "photos"
 
 
 def test_rows_are_refused_once_their_data_has_changed(written, gates):
