@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain, combinations, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -71,26 +72,38 @@ def command(
     if images is None and out and out.suffix:
         images = out.with_name(f"{out.stem}-images")
     count, ties = 0, Ties(drop_equal)
+
+    def lines(run: folder.Run) -> Iterator[str]:
+        pictures = Pictures(run.manifest["settings"], dataset, images)
+        rollouts = Rollouts(run.log, partial or "strict", pictures, reasoning, tokens=kind == "tokens")
+        for record in _records(kind, ties.sift(rollouts.groups(), run.manifest), min_score):
+            yield to_json(record) + "\n"
+        for remark in (*rollouts.remarks(), *_overlap(run)):
+            say(f"{run.path}: {remark}" if others else remark)
+
     with ExitStack() as stack:
         runs = [stack.enter_context(folder.read_run(path)) for path in (stored, *others)]
+        _check_distinct(runs)
         for run in runs if kind == "tokens" else ():
             _check_ids(run)
-        file = stack.enter_context(_opened(out))
-        for run in runs:
-            if kind == "csv":
-                count += write_csv(run.log, file)
-            else:
-                pictures = Pictures(run.manifest["settings"], dataset, images)
-                rollouts = Rollouts(run.log, partial or "strict", pictures, reasoning, tokens=kind == "tokens")
-                for record in _records(kind, ties.sift(rollouts.groups(), run.manifest), min_score):
-                    file.write(to_json(record) + "\n")
+        _check_out(out)
+        rest = chain.from_iterable(map(lines, () if kind == "csv" else runs))
+        first = list(islice(rest, 1))  # before the file is opened, which may empty it
+        empty = runs[0].log.counts["unplayed"] == len(runs[0].log.plan) if kind == "csv" else not first
+        if not (spared := empty and _holds_data(out)):
+            with _opened(out) as file:
+                if kind == "csv":
+                    count = write_csv(runs[0].log, file)
+                for line in chain(first, rest):
+                    file.write(line)
                     count += 1
-                for remark in (*rollouts.remarks(), *_overlap(run)):
-                    say(f"{run.path}: {remark}" if others else remark)
+        for run in runs:
             if unplayed := run.log.counts["unplayed"]:
                 say(f"{run.path} is unfinished: it lacks {unplayed:,} of its {counted(len(run.log.plan), 'episode')}.")
     if kind != "sft" or drop_equal:
         ties.report()
+    if spared:
+        raise InvalidInput(f"there is no {_UNITS[kind]} to write, so {out} is left as it was")
     say(f"Wrote {counted(count, _UNITS[kind])} to {out or 'standard output'}.")
 
 
@@ -98,6 +111,14 @@ def _records(kind: str, groups: Iterable[list[Rollout]], min_score: float | None
     if kind == "sft":
         return sft_records(groups, min_score)
     return token_records(groups) if kind == "tokens" else grpo_records(groups)
+
+
+def _check_distinct(runs: Sequence[folder.Run]) -> None:
+    for one, other in combinations(runs, 2):
+        if one.manifest == other.manifest:
+            raise InvalidInput(
+                f"{one.path} and {other.path} are the same run, which would be written twice; give it once"
+            )
 
 
 def _check_ids(run: folder.Run) -> None:
@@ -126,12 +147,19 @@ def _overlap(run: folder.Run) -> Iterator[str]:
             yield f"Warning: the run played the test split of {listed(generated)}. {_TO_TRAIN}"
 
 
-@contextmanager
-def _opened(out: Path | None) -> Iterator[TextIO]:
+def _check_out(out: Path | None) -> None:
     if out and out.name in folder.FILES and folder.is_run(out.parent):
         raise InvalidInput(f"--out {out} is a file of a run; give another name")
     if out and out.is_dir():
         raise InvalidInput(f"--out {out} is a folder; give a file's name")
+
+
+def _holds_data(out: Path | None) -> bool:
+    return out is not None and str(out) != "-" and out.is_file() and out.stat().st_size > 0
+
+
+@contextmanager
+def _opened(out: Path | None) -> Iterator[TextIO]:
     try:
         if out is None or str(out) == "-":
             with _text(sys.stdout.fileno()) as file:

@@ -76,7 +76,7 @@ class Rollouts:
             yield "No reply in the run has any reasoning to keep."
         if self._pictures.remark:
             yield self._pictures.remark
-        if self._counts["rescored"]:
+        if self._counts["changed"]:
             yield (
                 f"Partial matches are scored by the {self._partial} rule here, unlike in the run, which changed "
                 f"{counted(self._counts['changed'], 'score')}. --partial chooses the rule."
@@ -98,7 +98,7 @@ class Rollouts:
         if not trajectory.actions:
             self._counts["silent"] += 1
             return None
-        self._counts.update(rescored=rescored, changed=rescored and score.score != line["score"])
+        self._counts.update(changed=rescored and score.score != line["score"])
         invalid_actions = _invalid_actions(trajectory)
         self._counts["reasoned"] += any("reasoning" in turn for turn in turns)
         said = (_with_reasoning(turn) if self._reasoning else turn["messages"] for turn in turns)

@@ -44,9 +44,9 @@ class Ties:
             )
         if tied:
             say(
-                f"In {tied:,} of {total} all rewards are equal, so all advantages are 0. The agent did as well on "
-                "every repeat: let it vary (--temperature, for a model), or use other problems."
-                + ("" if self._drop else " --drop-equal leaves such groups out.")
+                f"In {tied:,} of {total} all rewards are equal, so all advantages are 0. Such a group teaches "
+                "nothing: let the agent vary (--temperature, for a model), or use easier problems where all score 0 "
+                "and harder ones where all score 1." + ("" if self._drop else " --drop-equal leaves such groups out.")
             )
         if self._counts:
             print_table(_HEADINGS, [_row(*key, counts) for key, counts in sorted(self._counts.items())], sys.stderr)

@@ -93,6 +93,22 @@ def test_it_never_writes_over_a_run(run_copy):
     assert len(lines_of(run_copy)) == 24
 
 
+def test_a_run_is_not_written_twice(run_copy):
+    done = qagym("export", run_copy, run_copy / ".." / run_copy.name, code=2)
+    assert "are the same run" in done.stderr and not done.stdout
+
+
+def test_an_export_of_nothing_leaves_the_old_file(run_copy, tmp_path):
+    old, link = tmp_path / "old.jsonl", tmp_path / "link.jsonl"
+    old.write_text("old")
+    link.symlink_to(old)
+    for out in (old, link):
+        said = qagym("export", run_copy, "--drop-equal", "--out", out, code=2).stderr
+        assert "Left out 12 of 12 groups" in said and "is left as it was" in said
+        assert old.read_text() == "old"
+    assert "changed 0 scores" not in said
+
+
 def test_repeats_are_advised_only_for_a_problem_that_has_one_rollout(run_copy):
     said = qagym("export", run_copy).stderr
     assert "In 12 of 12 groups all rewards are equal" in said
