@@ -1,11 +1,12 @@
 """Moves search_qa's `hops` between rounds of rollouts, so that a group's rewards keep differing as the agent improves.
 
-    python examples/curriculum.py [--agent llm] [--out runs/curriculum]
+    python examples/curriculum.py [--agent llm --temperature 1] [--out runs/curriculum]
 
 Each round is a run. Train on its export before the next. With no --agent, a simulated learner plays: the baseline,
 which gives up at each step with a chance that halves every two rounds.
 """
 
+import sys
 from collections import defaultdict
 from math import log
 from pathlib import Path
@@ -16,6 +17,10 @@ from typing import Any
 import click
 
 from agent_runner import StoredRun, evaluate
+from agent_runner.agents.llm.options import LlmSettings, llm_options
+from agent_runner.commands.options import warn_of_unused_llm_flags
+from agent_runner.exits import Exit, Unfinished
+from qagym.errors import QagymError, Unavailable
 from qagym.tasks import get_task
 
 TASK = "search_qa"
@@ -60,13 +65,15 @@ def simulated_learner(rounds_done: int) -> type:
 @click.option("--rounds", type=click.IntRange(1), default=8)
 @click.option("--groups", type=click.IntRange(1), default=24, help="Problems in a round. Each is played 4 times.")
 @click.option("--fixed", type=click.IntRange(HOPS[0], HOPS[-1]), metavar="HOPS", help="Stay at so many, to compare.")
-def main(agent: str | None, out: Path, rounds: int, groups: int, fixed: int | None) -> None:
-    if out.exists():
+@llm_options
+def main(agent: str | None, out: Path, rounds: int, groups: int, fixed: int | None, llm: LlmSettings) -> None:
+    warn_of_unused_llm_flags(agent or "a simulated learner")
+    if out.is_file() or any(path.is_file() for path in out.rglob("*")):  # a refused start leaves empty folders
         raise click.UsageError(f"{out} exists; give another --out")
     hops, kept = fixed or HOPS[0], 0.0
     for number in range(rounds):
         run = evaluate(
-            agent or simulated_learner(number),
+            llm if agent == "llm" else agent or simulated_learner(number),
             TASK,
             settings={"hops": hops, "passages": 500, "unanswerable": 0},
             split="train",
@@ -87,4 +94,8 @@ def main(agent: str | None, out: Path, rounds: int, groups: int, fixed: int | No
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except QagymError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(Exit.UNFINISHED if isinstance(error, Unfinished | Unavailable) else Exit.BAD_USAGE)

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import click
-import torch
 
 from agent_runner import StoredRun, compare, evaluate, model
-from examples.small_endpoint import SMOLLM, SmallModel, serving
+from examples.small_endpoint import SMOLLM, SmallModel, serving, torch  # it says what to install
+from qagym.errors import QagymError
 
 TASK = "search_qa"
 EASY = {"hops": 1, "top_k": 1, "passages": 100, "unanswerable": 0}
@@ -94,4 +94,8 @@ def main(out: Path, train: int, test: int, bfloat16: bool) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except QagymError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)

@@ -14,16 +14,27 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from inspect import signature
 from typing import Any
 
-import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+import click
+
+try:
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+except ModuleNotFoundError as missing:
+    click.echo(f"Error: {missing.name} is not installed; pip install 'qagym[hf]'", err=True)
+    sys.exit(2)
+
+__all__ = ["SMOLLM", "SmallModel", "serving", "torch"]
 
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 class SmallModel:
     def __init__(self, name: str = SMOLLM) -> None:
-        self.tokenizer = AutoTokenizer.from_pretrained(name)
-        self.network = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).eval()
+        try:
+            self.tokenizer = AutoTokenizer.from_pretrained(name)
+            self.network = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).eval()
+        except (OSError, ValueError) as error:
+            raise click.UsageError(f"cannot load the model {name}: {' '.join(str(error).split())}") from None
         # Releases of transformers differ in this.
         self._cache_name = "cache" if "cache" in signature(self.network.forward).parameters else "past_key_values"
         self.forget()
@@ -91,7 +102,11 @@ def serving(model: SmallModel, port: int = 0) -> Iterator[str]:
             return
 
     model.forget()
-    with HTTPServer(("127.0.0.1", port), Handler) as server:
+    try:
+        server = HTTPServer(("127.0.0.1", port), Handler)
+    except OSError as error:
+        raise click.UsageError(f"cannot listen on port {port}: {error.strerror}; give another") from None
+    with server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/v1"
@@ -99,7 +114,14 @@ def serving(model: SmallModel, port: int = 0) -> Iterator[str]:
             server.shutdown()
 
 
-if __name__ == "__main__":
-    with serving(SmallModel(*sys.argv[1:2]), int(sys.argv[2]) if sys.argv[2:] else 8000) as address:
+@click.command(help=__doc__)
+@click.argument("model", default=SMOLLM)
+@click.argument("port", type=click.IntRange(0, 65535), default=8000)
+def main(model: str, port: int) -> None:
+    with serving(SmallModel(model), port) as address:
         print(f"Serving at {address}; give qagym --concurrency 1. Ctrl-C stops it.", flush=True)
         threading.Event().wait()
+
+
+if __name__ == "__main__":
+    main()

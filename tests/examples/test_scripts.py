@@ -7,6 +7,7 @@ import pytest
 from examples.curriculum import next_hops
 from examples.train_agent import mean_reward, train_simple_agent
 from tests import needs
+from tests.agent_runner.fake_endpoint import FakeEndpoint, completion
 from tests.examples.scripts import python
 from text_qa_env import TextQAEnv
 
@@ -54,6 +55,19 @@ def test_the_curriculum_makes_the_task_harder_when_groups_are_too_easy(tmp_path)
     first, second = map(int, re.findall(r"hops=(\d)", output))
     assert first == 1 < second
     assert [next_hops(3, score) for score in (0, 0.4, 0.5, 0.6, 1)] == [1, 2, 3, 4, 6]
+
+
+def test_the_curriculum_explains_a_bad_agent_in_one_line(tmp_path):
+    said = python(EXAMPLES / "curriculum.py", "--agent", "lm", cwd=tmp_path, code=2).stderr
+    assert len(said.splitlines()) == 1 and "'lm'" in said
+    python(EXAMPLES / "curriculum.py", "--rounds", 1, "--groups", 1, cwd=tmp_path)  # --out is still free
+
+
+def test_the_curriculum_takes_a_models_flags(tmp_path):
+    flags = ("--agent", "llm", "--temperature", 0.7, "--rounds", 1, "--groups", 1)
+    with FakeEndpoint(script=lambda body: completion({"content": "<answer>nobody</answer>"})) as endpoint:
+        python(EXAMPLES / "curriculum.py", *flags, cwd=tmp_path, variables=endpoint.variables)
+    assert {body["temperature"] for _, body in endpoint.requests} == {0.7}
 
 
 @pytest.mark.parametrize("seed", range(8))
