@@ -89,8 +89,7 @@ def command(
         _check_out(out)
         rest = chain.from_iterable(map(lines, () if kind == "csv" else runs))
         first = list(islice(rest, 1))  # before the file is opened, which may empty it
-        empty = runs[0].log.counts["unplayed"] == len(runs[0].log.plan) if kind == "csv" else not first
-        if not (spared := empty and _holds_data(out)):
+        if not (spared := drop_equal and not first and _holds_data(out)):
             with _opened(out) as file:
                 if kind == "csv":
                     count = write_csv(runs[0].log, file)
