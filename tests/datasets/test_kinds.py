@@ -1,4 +1,4 @@
-"""Another package's kind of data set, as docs/datasets.md gives it, with a task that plays it."""
+"""Another package's kind of data set, as docs/adding-a-kind.md gives it, with a task that plays it."""
 
 import gzip
 import hashlib
@@ -46,7 +46,7 @@ DIGEST = hashlib.sha256(" ".join(WORDS).encode()).hexdigest()[:32]
 
 def installed(folder, attribute="KIND"):
     """The variables under which the package is installed, with `attribute` as its kind."""
-    page = (needs.ROOT / "docs/datasets.md").read_text("utf-8")
+    page = (needs.ROOT / "docs/adding-a-kind.md").read_text("utf-8")
     [kind] = [code for _, code in blocks(page) if "class WordLists" in code]
     (folder / "lists.py").write_text(kind + TASK)
     (info := folder / "lists-1.dist-info").mkdir()
