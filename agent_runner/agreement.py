@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from agent_runner.statistics import Scores
 from agent_runner.terminal import say
-from qagym.datasets.faults import Fault
+from qagym.datasets.faults import faults_of
 from qagym.datasets.notes import Notes
 from qagym.datasets.questions.judged import JudgedAnswer, read_judged
-from qagym.errors import DatasetError, InvalidInput, TooLarge, clean_text
+from qagym.errors import DatasetError, InvalidInput, TooLarge
 from qagym.tasks import Episode, all_tasks, get_task, to_action
 from qagym.tasks.data import TRIVIA_QA, Question, QuestionSet
 from qagym.tasks.start import make_start
@@ -28,10 +28,8 @@ class Agreement(NamedTuple):
 
 def load_judged(path: Path) -> list[JudgedAnswer]:
     notes = Notes()
-    try:
+    with faults_of(path, DatasetError):
         answers = read_judged(path, notes)
-    except Fault as fault:
-        raise DatasetError(clean_text(f"{path}{fault}")) from None
     if notes:
         say(f"Warning: {path}: {notes}.")
     return answers

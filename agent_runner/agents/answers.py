@@ -10,11 +10,11 @@ from typing import Any
 from agent_runner.agents.agent import Agent, Player, Turn
 from agent_runner.terminal import counted
 from qagym.datasets import Source
-from qagym.datasets.faults import Fault
+from qagym.datasets.faults import faults_of
 from qagym.datasets.notes import Notes
 from qagym.datasets.questions.choices import wants_yes_or_no
 from qagym.datasets.questions.predictions import read_predictions
-from qagym.errors import InvalidInput, clean_text, listed, shown
+from qagym.errors import InvalidInput, listed, shown
 from qagym.tasks import Task, View, to_action, unparsed
 
 
@@ -27,10 +27,8 @@ class AnswersAgent(Agent):
         source = Source.parse(str(path))
         self._path = Path(source.location)
         self._notes = Notes()
-        try:
+        with faults_of(self._path, InvalidInput):
             self._answers = read_predictions(self._path, source.settings, self._notes)
-        except Fault as fault:
-            raise InvalidInput(clean_text(f"{self._path}{fault}")) from None
 
     def settings(self) -> Mapping[str, Any]:
         text = json.dumps(self._answers, sort_keys=True, default=str)

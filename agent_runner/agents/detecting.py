@@ -16,9 +16,9 @@ from qagym.datasets.boxes.detections import read_detections
 from qagym.datasets.boxes.labels import Labels, number_in
 from qagym.datasets.boxes.reader import read_labels
 from qagym.datasets.dispatch import opened
-from qagym.datasets.faults import Fault
+from qagym.datasets.faults import Fault, faults_of
 from qagym.datasets.notes import Notes
-from qagym.errors import InvalidInput, clean_text, listed, shown
+from qagym.errors import InvalidInput, listed, shown
 from qagym.keys import hub_token
 from qagym.tasks import Policy, Task, View, to_action
 from qagym.tasks.detections import SURE, Detected, Detection
@@ -36,13 +36,10 @@ class DetectionsAgent(Agent):
         self._path, self._sure, self._notes = Path(place).expanduser(), _sure(settings), Notes()
         self._sideways: dict[str, None] = {}
         labels = _labels(Source.parse(settings["labels"]) if "labels" in settings else dataset)
-        try:
-            with opened(Source.parse(self._path), self._notes) as reading:
-                if not reading.file:
-                    raise Fault(None, "this is a folder; give a COCO results list, or a file in COCO's layout")
-                self._found = read_detections(reading.file, labels, self._notes)
-        except Fault as fault:
-            raise InvalidInput(clean_text(f"{self._path}{fault}")) from None
+        with faults_of(self._path, InvalidInput), opened(Source.parse(self._path), self._notes) as reading:
+            if not reading.file:
+                raise Fault(None, "this is a folder; give a COCO results list, or a file in COCO's layout")
+            self._found = read_detections(reading.file, labels, self._notes)
 
     def settings(self) -> Mapping[str, Any]:
         text = ascii((sorted(self._found.by_photo.items()), self._found.classes))
@@ -159,8 +156,5 @@ def _sure(settings: Mapping[str, str]) -> float:
 def _labels(source: Source | None) -> Labels | None:
     if source is None or source.on_hub:
         return None
-    try:
-        with opened(source, Notes()) as reading:
-            return read_labels(reading)
-    except Fault as fault:
-        raise InvalidInput(clean_text(f"{source.location}{fault}")) from None
+    with faults_of(source.location, InvalidInput), opened(source, Notes()) as reading:
+        return read_labels(reading)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qagym.datasets.corrections import Correction
-from qagym.datasets.faults import Fault
+from qagym.datasets.faults import Fault, faults_of
 from qagym.datasets.formats.file import File, read_faults
 from qagym.datasets.formats.json_values import Place, json_rows
 from qagym.datasets.notes import Notes
-from qagym.errors import InvalidInput, clean_text, shown
+from qagym.errors import InvalidInput, shown
 from qagym.tasks.data import TrueObject
 
 # pandas writes a column of true, false and null as numbers.
@@ -29,7 +29,7 @@ def read_choices(paths: Sequence[Path], review: str) -> Choices:
     verdicts: dict[str, bool | None] = {}
     accepted: dict[str, Correction] = {}
     for path in paths:
-        try:
+        with faults_of(path, InvalidInput):
             for line, place in _lines(path):
                 name, verdict = _text(line, "id", place), _verdict(line, place)
                 if (other := _text(line, "review", place)) != review:
@@ -40,8 +40,6 @@ def read_choices(paths: Sequence[Path], review: str) -> Choices:
                 if verdict:
                     photo = _text(line, "source_id", place), _text(line, "file_name", place)
                     accepted[name] = Correction(*photo, _box(line, "before", place), _box(line, "after", place))
-        except Fault as fault:
-            raise InvalidInput(clean_text(f"{path}{fault}")) from None
     counted = list(verdicts.values())
     return Choices([accepted[name] for name in accepted if verdicts[name]], counted.count(False), counted.count(None))
 

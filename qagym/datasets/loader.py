@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from qagym.datasets.faults import Fault
+from qagym.datasets.faults import faults_of
 from qagym.datasets.notes import Notes
 from qagym.datasets.sources.source import Source
 from qagym.errors import DatasetError, clean_text
@@ -39,10 +39,8 @@ def load_with_notes(source: Source) -> Loaded:
     from qagym.datasets.dispatch import read
 
     notes = Notes()
-    try:
+    with faults_of(source.location, DatasetError):
         return Loaded(*read(source, notes), notes)
-    except Fault as fault:
-        raise DatasetError(clean_text(f"{source.location}{fault}")) from None
 
 
 def digest(dataset: Dataset) -> str:
