@@ -13,9 +13,9 @@ from html import escape
 from importlib.resources import files
 from itertools import chain
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
+from agent_runner.runs.files import swapping
 from agent_runner.runs.manifest import rules_versions
 from qagym.tasks.registry import presentation_of
 
@@ -58,13 +58,8 @@ def write_page(
 def write_document(
     path: str | PathLike[str], style: str, script: str, body: Iterable[str], images: str = "data:"
 ) -> None:
-    partial = Path(f"{path}.partial")
-    try:
-        with partial.open("w", encoding="utf-8", newline="\n") as out:
-            out.writelines(document(style, script, body, images))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with swapping(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as out:
+        out.writelines(document(style, script, body, images))
 
 
 def document(

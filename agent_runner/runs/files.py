@@ -29,19 +29,27 @@ def read_error(path: Path, error: OSError) -> QagymError:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Gives a file to write, which takes the place of `path` once it is whole and on the disk."""
-    partial = path.with_name(path.name + PARTIAL_SUFFIX)
+def swapping(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Gives a file to write, which takes the place of `path` once it is whole. Raises `OSError`."""
+    partial = Path(f"{path}{PARTIAL_SUFFIX}")
     try:
         yield partial
-        with partial.open("rb") as written:
-            os.fsync(written.fileno())
         partial.replace(path)
-    except OSError as error:
-        raise write_error(path, error) from None
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """`swapping` that waits until the file is on the disk, and whose errors are fit for a user."""
+    try:
+        with swapping(path) as partial:
+            yield partial
+            with partial.open("rb") as written:
+                os.fsync(written.fileno())
+    except OSError as error:
+        raise write_error(path, error) from None
 
 
 def write_json(path: Path, value: object) -> None:
