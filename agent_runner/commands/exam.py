@@ -22,12 +22,11 @@ from agent_runner.terminal import counted, figure, print_json, print_table, say,
 from qagym.access import Access
 from qagym.errors import InvalidInput, listed
 from qagym.serving.logs import LEVELS, configure_logs
-from qagym.serving.options import PORT, option
+from qagym.serving.options import PEM, PORT, option
 from qagym.serving.settings import Settings
 
 Command = Callable[..., Any]
 
-_PEM = click.Path(exists=True, dir_okay=False)
 _USUAL = Terms("")
 _folder = click.argument("path", type=options.PATH, metavar="DIR")
 
@@ -78,7 +77,7 @@ def _backstage_options(patience: float) -> Callable[[Command], Command]:
         @options.grader_option
         @click.option("--dataset", metavar="PATH", help="Where the exam's data set is now, if it has moved.")
         @option("--token", help="Bearer token that --env and --grader want. Candidates have their own.")
-        @option("--services-ca", type=_PEM, help="Speak TLS to --env and --grader, and trust this CA certificate.")
+        @option("--services-ca", type=PEM, help="Speak TLS to --env and --grader, and trust this CA certificate.")
         @option(
             "--patience",
             default=patience,
@@ -201,9 +200,9 @@ def amend_terms(path: Path, terms: dict[str, Any]) -> None:
 @option("--port", default=50053, type=PORT, help="gRPC port; 0 picks a free one.")
 @option("--http-port", default=8080, type=PORT, help="For the leaderboard, plain HTTP and MCP.")
 @option("--metrics-port", type=PORT, help="Serve Prometheus metrics at /metrics on this port, with no token.")
-@option("--tls-cert", type=_PEM, help="Speak TLS with this certificate.")
-@option("--tls-key", type=_PEM, help="The key of --tls-cert.")
-@option("--tls-ca", type=_PEM, help="Want client certificates signed by this CA.")
+@option("--tls-cert", type=PEM, help="Speak TLS with this certificate.")
+@option("--tls-key", type=PEM, help="The key of --tls-cert.")
+@option("--tls-ca", type=PEM, help="Want client certificates signed by this CA.")
 @click.option("--child", is_flag=True, hidden=True)  # see ChildService
 @_backstage_options(patience=10.0)
 def serve(path: Path, address: str, port: int, http_port: int, backstage: Backstage, child: bool, **given: Any) -> None:

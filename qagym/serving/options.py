@@ -15,7 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 Command = Callable[..., Any]
 
 PORT = click.IntRange(0, 65535)
-_PEM = click.Path(exists=True, dir_okay=False)
+PEM = click.Path(exists=True, dir_okay=False)
 
 
 def option(*names: str, **settings: Any) -> Callable[[F], F]:
@@ -68,9 +68,9 @@ def service_options(port: int) -> Callable[[Command], Command]:
 
 def _access_options(command: Command, token: str, ca: str, cert: str) -> Command:
     @option("--token", help=f"{token} QAGYM_TOKEN keeps it out of the process list.")
-    @option("--tls-ca", type=_PEM, help=ca)
-    @option("--tls-cert", type=_PEM, help=cert)
-    @option("--tls-key", type=_PEM, help="The key of --tls-cert.")
+    @option("--tls-ca", type=PEM, help=ca)
+    @option("--tls-cert", type=PEM, help=cert)
+    @option("--tls-key", type=PEM, help="The key of --tls-cert.")
     @functools.wraps(command)
     def with_access(*args: Any, token: str, tls_ca: str, tls_cert: str, tls_key: str, **values: Any) -> Any:
         if token == "":

@@ -25,7 +25,7 @@ from qagym.datasets.formats.fields import fields_of, flag_of, items_of, quoted, 
 from qagym.datasets.formats.json_values import Place
 from qagym.datasets.notes import Notes
 
-_GEOMETRY = ("x", "y", "width", "height", "radiusx", "radiusy", "rotation", "points")
+GEOMETRY = ("x", "y", "width", "height", "radiusx", "radiusy", "rotation", "points")
 _SHAPE_LABELS = ("rectanglelabels", "polygonlabels", "ellipselabels")
 _PERCENT = "Label Studio's boxes are percentages of the image, 0 to 100"
 
@@ -127,7 +127,7 @@ def _image(source_id: str, task: _Task, notes: Notes) -> Image:
     for region in best.regions:
         fields = region.fields
         if fields.keys() & {"height", "radiusx", "points", "rectanglelabels"}:
-            by_shape[repr([fields.get(name) for name in _GEOMETRY])].append(region)
+            by_shape[repr([fields.get(name) for name in GEOMETRY])].append(region)
         elif fields.keys() & {"x", "rle", "sequence", "vertices", "imagedataurl"}:  # points, masks, video and paths
             notes.count(NOT_BOXES, region.place)
     size = _size([region for regions in by_shape.values() for region in regions])

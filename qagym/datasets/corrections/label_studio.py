@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from qagym.datasets.boxes.label_studio import GEOMETRY
 from qagym.datasets.boxes.labels import Box, Image, Labels, Rect
 from qagym.datasets.boxes.splits import grouped
 from qagym.datasets.corrections.documents import Originals
@@ -14,8 +15,6 @@ from qagym.datasets.corrections.shapes import STRETCHED, carried, refitted
 from qagym.datasets.formats.json_values import Place
 from qagym.datasets.notes import Notes
 from qagym.errors import shown
-
-_GEOMETRY = ("x", "y", "width", "height", "radiusx", "radiusy", "rotation", "points")
 
 
 class _Result(NamedTuple):
@@ -64,7 +63,7 @@ class _Project:
         return region
 
     def _shape(self, result: Node) -> list[Any]:
-        return [self._text.get(self._value(result), name) for name in _GEOMETRY]
+        return [self._text.get(self._value(result), name) for name in GEOMETRY]
 
     def change(self, edits: list[Edit]) -> None:
         text, taken = self._text, set[Node]()

@@ -16,7 +16,6 @@ from qagym.datasets.questions.layouts import LAYOUTS, OWN, Layout
 from qagym.errors import listed, shown
 
 NONE = "none"  # as in ?context=none
-KEYS = tuple(OWN.answer.split())
 PAIR = ("answer", "answers")  # one key under two names: a file's rows may use either
 WRONG_ANSWERS = re.compile(r"((incorrect|wrong)(answer|option|choice)|distractor)(s|\d*|[a-e])|(incorrect|wrong)\d")
 
