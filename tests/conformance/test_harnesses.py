@@ -11,7 +11,7 @@ from tests.conformance import harnesses
 from tests.conformance.harnesses import CASES, EPISODES, TOKEN, Case
 from tests.env_service.openenv.fronts import Front
 
-pytestmark = pytest.mark.timeout(400)
+pytestmark = [pytest.mark.peer, pytest.mark.timeout(400)]
 
 SEARCH = Case("search_qa", {"hops": 2})
 FIRST_SEARCHES = [0, 1, 1]  # the first problem begins with an invalid action

@@ -18,6 +18,8 @@ from tests.deploy.stack import free_ports, wait_for
 from tests.grader_service.judges import FakeJudge
 from tests.services import env_service, grader_service
 
+pytestmark = pytest.mark.peer
+
 DASHBOARD = json.loads((needs.ROOT / "deploy" / "dashboard.json").read_text())
 PANELS = {panel["title"]: panel["targets"] for panel in DASHBOARD["panels"] if panel["type"] != "row"}
 PLAYED = {"text_qa_hard", "fix_bboxes"}

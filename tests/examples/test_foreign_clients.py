@@ -6,7 +6,7 @@ from qagym.serving.child import ChildService
 from tests.agent_runner.exam.exams import Exam
 from tests.examples.foreign_clients import BUILD_SECONDS, CLIENTS, check_played, run_client, sit_exam
 
-pytestmark = pytest.mark.timeout(BUILD_SECONDS + 180)
+pytestmark = [pytest.mark.peer, pytest.mark.timeout(BUILD_SECONDS + 180)]
 
 
 @pytest.fixture(scope="module")

@@ -60,6 +60,7 @@ def photos(folder):
 
 
 @pytest.mark.parametrize("problems", [lambda folder: [*OWN_PROBLEMS, "--episodes", 1], questions, photos])
+@pytest.mark.peer
 def test_no_secret_is_in_any_byte_over_any_front(problems, tmp_path):
     python, variables = needs.venv("mcp"), with_word_task(tmp_path)
     exam = Exam(tmp_path / "exam", *problems(tmp_path), "--attempts", 1, "--rate", 10_000, variables=variables)

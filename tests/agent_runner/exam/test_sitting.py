@@ -136,6 +136,7 @@ def test_a_mistake_is_named_and_costs_no_attempt(quiz, flags, said, tmp_path):
 
 
 @pytest.mark.parametrize(("mode", "version"), [("auto", NEWEST), ("legacy", PREVIOUS)])
+@pytest.mark.peer
 def test_the_official_mcp_client_sits_an_exam(mode, version, new_exam, backstage):
     exam = new_exam("search_qa", "photo_review", "fix_bboxes", "--episodes", 1, "--set", "passages=200")
     with exam.served(*backstage, python=needs.venv("mcp")), McpClient() as client:

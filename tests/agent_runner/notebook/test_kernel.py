@@ -9,6 +9,8 @@ CELL = """
 import time
 from agent_runner import evaluate
 
+pytestmark = pytest.mark.peer
+
 def slow(observation):
     time.sleep(0.1 if observation["question_id"] < 5 else wait[0])
     return "Paris"

@@ -50,6 +50,7 @@ async def test_a_socket_gives_the_address_in_its_replies_and_its_state(front):
     assert front.get(url) == (200, picture(5))
 
 
+@pytest.mark.peer
 def test_openenvs_client_finds_the_photo(front):
     with generic_client(front.url) as client:
         client.reset(task=TASK, seed=6)

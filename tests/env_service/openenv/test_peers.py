@@ -11,6 +11,8 @@ from qagym.tasks import DEFAULT_TASKS
 from tests import needs
 from tests.env_service.openenv.fronts import MOVE, SUBMIT, Front, generic_client, recorded
 
+pytestmark = pytest.mark.peer
+
 
 @pytest.mark.parametrize("task", ["text_qa_easy", "fix_bboxes"])
 def test_the_generic_client_plays_both_environments(front, task):

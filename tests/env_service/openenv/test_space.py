@@ -16,6 +16,8 @@ from tests.env_service.openenv.fronts import generic_client
 from tests.env_service.openenv.test_limits import HANDSHAKE
 from tests.services import http_get
 
+pytestmark = pytest.mark.peer
+
 
 def stage(folder):
     return subprocess.run([sys.executable, needs.ROOT / "scripts/stage-space", folder], capture_output=True, text=True)
