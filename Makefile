@@ -101,5 +101,5 @@ WITH_TORCH = [ -d $(@D) ] || micromamba create --quiet --yes --channel conda-for
 # verl wants an older transformers than .venv-models has. It imports the other packages without declaring them.
 .venvs/verl/ready: pyproject.toml | .venv/dev
 	$(WITH_TORCH)
-	$(BIN)/uv pip install --quiet --python $(@D) --editable '.[verl]' cachetools fastapi qwen-vl-utils uvicorn
+	$(BIN)/uv pip install --quiet --python $(@D) --editable '.[verl]' cachetools fastapi openai qwen-vl-utils uvicorn
 	@touch $@

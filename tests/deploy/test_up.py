@@ -63,6 +63,14 @@ def test_the_services_stay_up_and_healthy(stack):
         assert inspect(container)["HostConfig"]["RestartPolicy"]["Name"] == "unless-stopped"
 
 
+def test_the_image_adds_under_200_megabytes_to_its_base(image):
+    layers = docker(
+        "history", "--human=false", "--no-trunc", "--format", "{{.Size}} {{.CreatedBy}}", image
+    ).splitlines()
+    first_own = next(at for at, layer in enumerate(layers) if "QAGYM_HOST" in layer)  # the newest comes first
+    assert 100e6 < sum(int(layer.split()[0]) for layer in layers[:first_own]) < 200e6
+
+
 @pytest.mark.parametrize("service", ["env", "grader", "runner", "proxy"])
 def test_a_container_is_hardened(stack, service):
     found = inspect(*stack.containers(service))
