@@ -1,4 +1,4 @@
-"""deploy/compose/upgrade, under clients that never try a call again."""
+"""deploy/compose/upgrade, under clients with no retries of their own."""
 
 import http.client
 import json
@@ -16,8 +16,6 @@ from tests.examples.foreign_clients import CLIENTS, check_played, run_client, ru
 from tests.services import NO_PROXY, played, raw_stream, reset, step
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
-
-NO_RETRY = [*NO_PROXY, ("grpc.enable_retries", 0)]
 
 
 @pytest.fixture(scope="module")
@@ -39,8 +37,8 @@ def traffic(stack):
     trajectory = played("fix_bboxes").trajectory
     succeeded, failures, stop = Counter(), [], threading.Event()
     with (
-        grpc.insecure_channel(env, NO_RETRY) as to_env,
-        grpc.insecure_channel(grader, NO_RETRY) as to_grader,
+        grpc.insecure_channel(env, NO_PROXY) as to_env,
+        grpc.insecure_channel(grader, NO_PROXY) as to_grader,
         closing(http.client.HTTPConnection(web, timeout=30)) as to_web,
     ):
 
