@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, aclosing, closing
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Self
 
@@ -88,6 +89,8 @@ class Running:
 
     def wait(self) -> None:
         """Blocks until the services that it started are serving."""
+        if self._job.reported and not self._job.env:
+            import_module("agent_runner.report")  # it is needed at the end, and there is nothing else to do now
         self._envs.wait()
         self._graders.wait()
 
@@ -120,7 +123,8 @@ class Running:
 
     def stop(self) -> None:
         """Stops the services, and says what the agent has to say."""
-        self._services.close()
+        self._envs.dismiss()
+        self._graders.dismiss()
         for remark in self._agent.remarks(line.get("source_id") or "" for line in self.run.log.lines()):
             say(remark)
 

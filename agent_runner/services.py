@@ -73,6 +73,11 @@ class Service:
                 port = self._address.rpartition(":")[2]
                 self._child = self._start("--port", port)
 
+    def dismiss(self) -> None:
+        """A child ends while the caller does other things."""
+        if self._child:
+            self._child.dismiss()
+
     def __enter__(self) -> Self:
         return self
 

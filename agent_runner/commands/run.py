@@ -1,5 +1,6 @@
 """`qagym run`: its flags, and the result on a terminal. `agent_runner.running` does the work."""
 
+import gc
 import sys
 from functools import partial
 from pathlib import Path
@@ -63,6 +64,9 @@ def command(
     judge = judge.beside(llm) if judge and not grader else judge
     job = Job(selection, agent_name(spec), agent, reach, repeats, shard, concurrency, out, env, grader, judge=judge)
     with Running(job) as running:
+        if spec == "llm":  # none of a user's code is here, which might leave large things in cycles
+            gc.freeze()
+            gc.set_threshold(20_000, 20, 100)
         running.wait()
         run_interruptibly(running.play())
         summary = running.conclude()

@@ -103,9 +103,14 @@ class ChildService:
             return os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
         return False
 
-    def stop(self) -> None:
-        assert self.process.stdin and self.process.stdout
+    def dismiss(self) -> None:
+        """Tells it to end, and leaves the waiting to `stop`."""
+        assert self.process.stdin
         self.process.stdin.close()
+
+    def stop(self) -> None:
+        assert self.process.stdout
+        self.dismiss()
         if "ports" not in self.__dict__:
             self.process.terminate()  # still loading, so not yet watching its input
         self.process.send_signal(signal.SIGCONT)
