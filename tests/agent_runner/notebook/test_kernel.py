@@ -5,11 +5,11 @@ import pytest
 from tests import needs
 from tests.agent_runner.llm_runs import environment
 
+pytestmark = pytest.mark.peer
+
 CELL = """
 import time
 from agent_runner import evaluate
-
-pytestmark = pytest.mark.peer
 
 def slow(observation):
     time.sleep(0.1 if observation["question_id"] < 5 else wait[0])
