@@ -4,6 +4,7 @@ Calls from several threads are batched together, and so are those of `reset_many
 """
 
 import asyncio
+import atexit
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
@@ -22,6 +23,7 @@ from qagym.v1.grader_pb2 import JudgeIdentity, Report, Score
 
 T = TypeVar("T")
 
+_STOP_SECONDS = 5.0
 _starting = threading.Lock()
 
 
@@ -146,7 +148,9 @@ def wait(call: Coroutine[Any, Any, T]) -> T:
         call.close()
         forks.refuse_if_spoilt()
     with _starting:
-        loop = _background_loop(os.getpid())
+        loop, thread = _background_loop(os.getpid())
+        if not thread.is_alive():  # the program is exiting
+            return loop.run_until_complete(call)
     future = asyncio.run_coroutine_threadsafe(call, loop)
     try:
         return future.result()
@@ -169,8 +173,17 @@ async def _all(calls: Iterable[Awaitable[T]]) -> list[T]:
 
 
 @cache
-def _background_loop(pid: int) -> asyncio.AbstractEventLoop:
+def _background_loop(pid: int) -> tuple[asyncio.AbstractEventLoop, threading.Thread]:
     """One for each process, since a thread does not survive a fork."""
     loop = new_loop()
-    threading.Thread(target=loop.run_forever, name="qagym-client", daemon=True).start()
-    return loop
+    thread = threading.Thread(target=loop.run_forever, name="qagym-client", daemon=True)
+
+    def stop() -> None:
+        """Left running, uvloop calls into an interpreter that has gone, and the program ends in a crash."""
+        if os.getpid() == pid:
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join(_STOP_SECONDS)
+
+    thread.start()
+    atexit.register(stop)
+    return loop, thread
