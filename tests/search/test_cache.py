@@ -110,13 +110,20 @@ def test_a_corpus_that_changes_during_the_build_is_refused_and_not_kept(folder, 
     assert entries(root) == []
 
 
+# Neither cuts a file short in place. A thread of tantivy's may still have it mapped, and would die of a bus error.
 def flip(path):
     content = bytearray(path.read_bytes() or b"?")
     content[len(content) // 2] ^= 1
-    path.write_bytes(content)
+    with path.open("r+b") as file:
+        file.write(content)
 
 
-@pytest.mark.parametrize("damage", [flip, os.unlink, lambda path: path.write_bytes(b"[]")])
+def replace(path):
+    path.unlink()
+    path.write_bytes(b"[]")
+
+
+@pytest.mark.parametrize("damage", [flip, os.unlink, replace])
 def test_damage_to_any_file_of_the_cache_is_mended(folder, root, damage):
     digest = load(folder).digest()
 
