@@ -1,5 +1,6 @@
 import pytest
 
+from qagym.tasks import all_tasks, rules_versions
 from tests.stored import pins
 
 PINNED = [(version, group) for version, groups in pins.stored().items() for group in groups]
@@ -14,5 +15,6 @@ def test_released_rules_pose_and_pay_as_they_did(version, group):
     )
 
 
-def test_every_group_is_pinned():
-    assert {group for _, group in PINNED} == set(pins.GROUPS)
+def test_every_group_is_pinned_in_every_version():
+    versions = {version for name in all_tasks() for version in rules_versions(name)}
+    assert set(PINNED) == {(version, group) for version in versions for group in pins.groups_of(version)}

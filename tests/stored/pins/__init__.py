@@ -12,14 +12,19 @@ from hashlib import sha256
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from tests.stored.pins import public, questions, scenes, summaries
+from tests.stored.pins import marks, public, questions, scenes, searches, summaries
 
 HERE = Path(__file__).parent
 BLOCK = 250  # records
 
-OWN = {**scenes.GROUPS, **questions.GROUPS, **summaries.GROUPS}
-GROUPS = {**OWN, **public.GROUPS}
+_OWN_FROM_2 = {**scenes.FROM_2, **marks.GROUPS, **searches.GROUPS, **summaries.FROM_2}
+OWN = {**scenes.GROUPS, **questions.GROUPS, **summaries.GROUPS, **_OWN_FROM_2}
+GROUPS = {**OWN, **public.GROUPS, **public.FROM_2}
 """By name: a function from a rules version to its records."""
+
+
+def groups_of(version):
+    return [group for group in GROUPS if version >= 2 or group not in _OWN_FROM_2 | public.FROM_2]
 
 
 def pin_file(version):

@@ -16,7 +16,7 @@ def main():
 def write(version):
     """Pin the groups that VERSION has no digests for. Those that it has are never made again."""
     kept = pins.stored().get(version, {})
-    groups = {group: kept.get(group) or pins.pin(group, version) for group in pins.GROUPS}
+    groups = {group: kept.get(group) or pins.pin(group, version) for group in pins.groups_of(version)}
     pins.pin_file(version).write_text(json.dumps(groups, indent=1) + "\n")
 
 

@@ -10,7 +10,8 @@ from tests.needs import shared_data
 from tests.stored.pins.questions import RULES, answered, verdict
 from tests.stored.pins.records import Dice, posed, quietly_load, start
 from tests.stored.pins.replies import any_reply
-from tests.stored.pins.scenes import imported_play
+from tests.stored.pins.scenes import imported_play, photo_play
+from tests.stored.pins.searches import listed_play
 
 # A source, how many of its questions are played, and a published model's answers to them.
 QUESTIONS = (
@@ -72,8 +73,17 @@ def boxes(source, version):
     return imported_play(loaded(source), version)
 
 
+def corrected_photos(version):
+    return photo_play(loaded(f"photos/blood-voc?reference={shared_data('photos/blood-yolo')}"), version, rates=(0.3,))
+
+
 GROUPS = {
     **{f"public/{row[0]}": partial(questions, *row) for row in QUESTIONS},
     **{f"public/{row[0]}": partial(judged, *row) for row in JUDGED},
     **{f"public/{source}": partial(boxes, source) for source in BOXES},
+}
+FROM_2 = {
+    "public/photos/coco": lambda version: photo_play(loaded("photos/coco/instances.json"), version),
+    "public/photos/blood": corrected_photos,
+    "public/multihop/hotpotqa-60.json": lambda version: listed_play(loaded("multihop/hotpotqa-60.json"), version),
 }

@@ -12,6 +12,14 @@ from tests.stored.pins.records import Dice, as_dataset, graded, posed, start, st
 TASKS = ("fix_bboxes", "fix_classes", "batch_audit")
 SPLITS = ("test", "train")
 SEEDS = (None, 1, 42, 2**32, 2**64 - 1)
+SETTINGS = {
+    "objects": (4, 9, 13, 40),
+    "scenes": (1, 2, 6),
+    "flaw_rate": (0.05, 0.5, 1),
+    "flaw_size": (0.01, 0.1, 0.2),
+    "relation_depth": (0, 1, 5, 39),
+    "step_rewards": (False,),
+}
 
 # IoU is counted in millionths, so the nearest of these fall on either side of the rounding.
 NEAR_THRESHOLD = (0.25, 0.29, 0.2999, 0.299999, 0.2999994, 0.2999996, 0.3, 0.300001, 0.3001, 0.31, 0.35, 0.49, 0.51)
@@ -182,6 +190,8 @@ def best_starts(version):
         trajectory = start("fix_bboxes", version).trajectory
         problem = trajectory.problem.annotation
         del problem.initial.annotations[:]
+        if version > 1:  # or it would be refused for a list of flaws that is untrue
+            del problem.flaws[:]
         for number, true in enumerate(problem.truth):
             x, y, w, h = true.bbox
             problem.initial.annotations.add(id=number, bbox=[x, y, w * percent / 100, h], class_label=true.class_label)
@@ -191,9 +201,27 @@ def best_starts(version):
             yield "refused"
 
 
+def set_play(version):
+    dice = Dice("settings")
+    for name, index in product(TASKS, range(40)):
+        settings = {setting: dice.pick(values) for setting, values in SETTINGS.items() if dice.draw() < 0.4}
+        yield played(dice, start(name, version, index=index, settings=settings))
+
+
+def photo_play(dataset, version, rates=(0, 0.1, 0.3, 0.3, 1)):
+    dice = Dice("photos")
+    size = get_task("photo_review", version).size(dataset)
+    yield size
+    for index in range(size or 150):
+        settings = {"flaw_rate": dice.pick(rates), "step_rewards": dice.draw() < 0.8}
+        episode = start("photo_review", version, dataset, index=index, split=dice.pick(SPLITS), settings=settings)
+        yield played(dice, episode) if episode.trajectory.problem.annotation.truth else posed(episode)
+
+
 GROUPS = {
     **{f"scenes/problems/{name}": partial(generated_problems, name) for name in TASKS},
     **{f"scenes/play/{name}": partial(generated_play, name) for name in TASKS},
     "scenes/imported": invented_play,
     "scenes/best-starts": best_starts,
 }
+FROM_2 = {"scenes/settings": set_play, "photos/drawn": partial(photo_play, None)}

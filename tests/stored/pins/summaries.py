@@ -4,7 +4,7 @@ from itertools import product
 
 from qagym.tasks import Tally, grade
 from qagym.v1.grader_pb2 import Score
-from tests.stored.pins import questions, scenes
+from tests.stored.pins import questions, scenes, searches
 from tests.stored.pins.records import Dice, reported, start, step
 
 MARKS = [max(0.0, hundredths / 100 - under) for hundredths in range(101) for under in (0, 1e-9)]
@@ -47,4 +47,20 @@ def runs(version):
         yield summary(scores)
 
 
+def photo_marks(version):
+    for before, mark in product((0.5, 1.0), MARKS):
+        metrics = {"initial_quality": before, "final_quality": mark, "gain": mark - before, "gap": 1 - before}
+        yield summary([Score(task="photo_review", rules_version=version, score=0.5, metrics=metrics)])
+
+
+def search_runs(version):
+    dice = Dice("search runs")
+    scores = []
+    for index in range(50):
+        searches.played(dice, episode := start("search_qa", version, index=index, settings={"passages": 100}))
+        scores.append(grade(episode.trajectory))
+    yield from (summary(scores[first : first + 5]) for first in range(46))
+
+
 GROUPS = {"summaries/marks": marks, "summaries/runs": runs}
+FROM_2 = {"summaries/photos": photo_marks, "summaries/searches": search_runs}
