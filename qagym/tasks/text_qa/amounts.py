@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from qagym.tasks.text_qa import vocabulary
+from qagym.tasks.text_qa.folding import letter_runs
 from qagym.tasks.text_qa.vocabulary import POWERS
 
 # Each line is a unit's standard name and its other spellings. A plural is a spelling too.
@@ -82,6 +83,7 @@ _COUNTS, _PLACES = (
     {word: at for at, word in enumerate(small.split())} | {word: 20 + 10 * at for at, word in enumerate(tens.split())}
     for small, tens in ((vocabulary.UNDER_TWENTY, vocabulary.ROUND_TENS), (_SMALL_PLACES, _TENS_PLACES))
 )
+_NUMBER_WORDS = frozenset((*_COUNTS, *_PLACES, *POWERS))
 _SHORT_POWERS = {"k": 3, "m": 6, "mn": 6, "b": 9, "bn": 9, "tn": 12}
 
 
@@ -131,7 +133,7 @@ def with_numbers_in_digits(text: str) -> str:
     if part := _IN_PARTS.fullmatch(text):
         count = _COUNTS.get((part[1] or "").lower(), 1)
         return f"{count}/{_PARTS[part[2].lower()]}"
-    return _IN_WORDS.sub(_in_digits, text)
+    return text if _NUMBER_WORDS.isdisjoint(letter_runs(text)) else _IN_WORDS.sub(_in_digits, text)
 
 
 def with_standard_amounts(text: str) -> str:

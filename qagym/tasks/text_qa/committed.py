@@ -48,9 +48,10 @@ def _by_value(problem: TextQaProblem, answer: str, keys: list[str], strict: bool
     stems = {*given.stems, *spelled.stems}
     related = []
     for key in keys:
-        if form(key).exact == given.exact or is_same(answer, key, question):
+        wanted = form(key)
+        if wanted.exact == given.exact or is_same(answer, key, question):
             return EXACT
-        if not stems.isdisjoint(form(key).stems + form(standard(key)).stems) or form(key).joined in given.joined:
+        if not stems.isdisjoint(wanted.stems + form(standard(key)).stems) or wanted.joined in given.joined:
             related.append(key)
     if not related:
         return Verdict(0.0, partial.NO_MENTION)

@@ -2,9 +2,13 @@
 
 import re
 
+from qagym.tasks.text_qa.folding import letter_runs
+
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _BY_PREFIX = {name[:3].lower(): name for name in _MONTHS}
 _MONTH = "|".join(sorted({*_MONTHS, *(name[:3] for name in _MONTHS), "Sept"}, key=lambda name: (-len(name), name)))
+_MONTH_WORDS = frozenset(_MONTH.lower().split("|"))
+_JOINED_DIGITS = re.compile(r"[0-9] ?[-/.年] ?[0-9]")
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>[0-9]{4})"
 _WEEKDAY = r"(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day,?\ )?"
@@ -28,13 +32,15 @@ _CLOCK = re.compile(_BEFORE + r"(1[0-2]|0?[1-9])(?:[:.]([0-5][0-9]))? ?([ap])\.?
 
 
 def with_standard_dates(text: str) -> str:
-    text = _YEAR_FIRST.sub(lambda found: _date(found[4], found[3], found[1]) or found[0], text)
-    text = _HAN.sub(lambda found: _date(found[3], found[2], found[1]) or found[0], text)
-    text = _YEAR_LAST.sub(_if_unambiguous, text)
-    for form in _NAMED:
-        text = form.sub(_named, text)
-    # 2010-11 may be a month, and 2010-13 cannot.
-    text = _SHORT_SPAN.sub(lambda f: f"{f[1]}{f[2]}-{f[1]}{f[3]}" if f[3] > max(f[2], "12") else f[0], text)
+    if _JOINED_DIGITS.search(text):
+        text = _YEAR_FIRST.sub(lambda found: _date(found[4], found[3], found[1]) or found[0], text)
+        text = _HAN.sub(lambda found: _date(found[3], found[2], found[1]) or found[0], text)
+        text = _YEAR_LAST.sub(_if_unambiguous, text)
+    if not _MONTH_WORDS.isdisjoint(letter_runs(text)):
+        for form in _NAMED:
+            text = form.sub(_named, text)
+    if "-" in text:  # 2010-11 may be a month, and 2010-13 cannot
+        text = _SHORT_SPAN.sub(lambda f: f"{f[1]}{f[2]}-{f[1]}{f[3]}" if f[3] > max(f[2], "12") else f[0], text)
     return _CLOCK.sub(lambda f: f"{int(f[1]) % 12 + 12 * (f[3] in 'pP')}:{f[2] or '00'}", text)
 
 

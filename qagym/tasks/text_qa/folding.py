@@ -27,15 +27,18 @@ _SYMBOL = r"[$£€¥%+\#<>=&] | (?<=\b[A-Za-z])-(?!\S)"  # the last as in the b
 # Not the A of "vitamin A", "A or B" or "A B", and neither word of "The The".
 _ARTICLE = re.compile(
     r"""
-    (?=[at]) (?<![\w.'-]) (?:the|an|a(?<!vitamin\ a)(?<!hepatitis\ a)(?<!type\ a)(?<!group\ a)(?<!option\ a)) \ +
-    (?!(?:the|an?|or|and|is|was)\b(?![.-]\w) | [b-z]\b(?![.'-])) (?=["'*$£€]*\w)
+    [ATat] (?<![\w.'-].)  # a pattern that opens with a set of characters is searched for far more quickly
+    (?i: (?: (?<=t)he | (?<=a)n | (?<=a)(?<!vitamin\ a)(?<!hepatitis\ a)(?<!type\ a)(?<!group\ a)(?<!option\ a) ) \ +
+    (?!(?:the|an?|or|and|is|was)\b(?![.-]\w) | [b-z]\b(?![.'-])) ) (?=["'*$£€]*\w)
     """,
-    re.VERBOSE | re.IGNORECASE,
+    re.VERBOSE,
 )
 # A sign or a point where a number begins, with a space after it. "- 5" may be a bullet, but to pay it for 5 pays -5.
 _LOOSE_MARK = re.compile(
     r"""(^[^\w.-]*+|(?:\bis|\bwas|[:=])\s[\s"'*(]{0,9}+)(-[-\s]*+(?:\.\s*+)?|\.\s++)(?=[$£€¥]?[0-9])""", re.IGNORECASE
 )
+_MARK_AND_DIGIT = re.compile(r"[-.]\s*+[$£€¥]?[0-9]")
+_LOWER_LETTERS = bytes(code | 32 if code < 128 and chr(code).isalpha() else 32 for code in range(256))
 _ONLY_WORDS = re.compile(r"(?:(?:(?!(?:the|an?) )[a-z]++|[0-9]++)(?: |\Z))*+")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
 _RAISED = re.compile("(?<=[0-9])(?=[⁻⁰¹²³⁴-⁹])")
@@ -97,9 +100,14 @@ def fold(text: str) -> str:
 
 def tidy(folded: str) -> str:
     """Without articles, and with each sign or point joined to its number."""
-    if "-" in folded or "." in folded:
+    if _MARK_AND_DIGIT.search(folded):
         folded = _LOOSE_MARK.sub(lambda found: found[1] + "".join(found[2].split()), folded)
     return _ARTICLE.sub("", folded)
+
+
+def letter_runs(folded: str) -> list[str]:
+    """Its runs of ASCII letters, in lower case: a quick way to see that a pattern for certain words would find none."""
+    return folded.encode(errors="replace").translate(_LOWER_LETTERS).decode().split()
 
 
 def is_unspaced(character: str) -> bool:

@@ -14,7 +14,7 @@ from qagym.tasks.text_qa.amounts import UNIT_NAMES
 from qagym.tasks.text_qa.folding import fold
 from qagym.tasks.text_qa.lists import is_a_list
 from qagym.tasks.text_qa.memo import remembered
-from qagym.tasks.text_qa.mentions import find
+from qagym.tasks.text_qa.mentions import fullest
 from qagym.tasks.text_qa.partial import NO_MENTION, read_answers, read_question
 from qagym.tasks.text_qa.pleasantries import unwrapped
 from qagym.tasks.text_qa.quantities import goes_on
@@ -30,6 +30,7 @@ _UNITS = frozenset(map(stem, UNIT_NAMES))
 _DOUBTS = vocabulary.HEDGES - {"or"}
 # Text from a web page has lost its footnotes' markup and the spaces around its bold words: "sung byAda Korn1."
 _SCRAPED = re.compile(r"(?<=[a-z]{3})[1-9]{1,3}(?=[.,;]|$)|(?<=[a-z]{2})(?=[A-Z][a-z]|[0-9]{2})")
+_RUN_TOGETHER = re.compile(r"[A-Z0-9](?<=[a-z].)")  # far quicker to search for
 _SENTENCE_END = re.compile(r"[.:!?\n]")
 
 
@@ -37,8 +38,7 @@ def fault(reply: str, answers: Sequence[str], question: str, context: str) -> st
     """Why the reply earns nothing, or None."""
     words, (question_words, asked) = read(_spelled(unwrapped(reply))), read_question(_spelled(question))
     accepted = read_answers(list(map(_spelled, answers)))
-    mentions = filter(None, (find(words, answer, asked) for answer in accepted))
-    mention = max(mentions, key=lambda found: (not found.asked, found.whole, found.end - found.start), default=None)
+    mention = fullest(words, accepted, asked)
     if mention is None:
         return NO_MENTION
     reading = Reading(words, mention, accepted, asked, context)
@@ -59,7 +59,8 @@ def fault(reply: str, answers: Sequence[str], question: str, context: str) -> st
 
 @remembered(texts=16_384, chars=200)
 def _spelled(text: str) -> str:
-    return standard(_SCRAPED.sub(" ", fold(text)))
+    text = fold(text)
+    return standard(_SCRAPED.sub(" ", text) if _RUN_TOGETHER.search(text) else text)
 
 
 def _is_measure(word: Word) -> bool:

@@ -6,16 +6,14 @@ without equalling it reaches the partial rules, and the limits here bound the wo
 
 from typing import NamedTuple
 
-from qagym.tasks.text_qa import partial, vocabulary
+from qagym.tasks.text_qa import partial
 from qagym.tasks.text_qa.folding import exact_form, tokens
 from qagym.tasks.text_qa.memo import remembered
-from qagym.tasks.text_qa.words import read, stem
+from qagym.tasks.text_qa.words import NEEDS_READING, read, stem
 from qagym.v1.text_qa_pb2 import OFFICIAL_METRIC_SQUAD_V2, PARTIAL_RULE_STRICT, TextQaProblem
 
 PARTIAL_TOKENS = 300  # in a reply or an answer; a Thai sentence can have 200
 PARTIAL_ANSWERS = 128
-# Only `read` sees the numbers in "minus five", "twenty-one", "5 million" and "World War I".
-_NEEDS_READING = vocabulary.MINUS | vocabulary.TENS | {"i", "cent", *vocabulary.POWERS}
 
 
 class Verdict(NamedTuple):
@@ -31,7 +29,8 @@ _UNRELATED = Verdict(0.0, partial.NO_MENTION)
 class _Form(NamedTuple):
     exact: str
     stems: tuple[str, ...]
-    joined: str
+    joined: str  # the stems
+    words: str  # the tokens, with spaces between
 
 
 def abstains(problem: TextQaProblem, reply: str) -> bool:
@@ -69,10 +68,10 @@ def judge(problem: TextQaProblem, reply: str) -> Verdict:
     return Verdict(0.0, reason) if reason else PARTIAL
 
 
-@remembered(texts=32_768, chars=120)  # about 20 MB when full, and room for every answer of SQuAD dev
+@remembered(texts=32_768, chars=120)  # about 25 MB when full, and room for every answer of SQuAD dev
 def form(text: str) -> _Form:
     its_tokens = tokens(text)
     stems = tuple(map(stem, its_tokens))
-    if len(stems) > 1 and not _NEEDS_READING.isdisjoint(its_tokens):
+    if len(stems) > 1 and not NEEDS_READING.isdisjoint(its_tokens):
         stems = tuple(word.stem for word in read(text))
-    return _Form(exact_form(text, its_tokens), stems, "".join(stems))
+    return _Form(exact_form(text, its_tokens), stems, "".join(stems), " ".join(its_tokens))

@@ -19,6 +19,12 @@ class Mention(NamedTuple):
     asked: bool = False  # the question holds it too, as in "Oslo or Bergen?"
 
 
+def fullest(reply: Sequence[Word], answers: Sequence[Sequence[Word]], question: Passage) -> Mention | None:
+    """That is what the reply says: a short alias must not excuse a fault in a long one."""
+    found = [mention for answer in answers if (mention := find(reply, answer, question))]
+    return max(found, key=lambda one: (not one.asked, one.whole, one.end - one.start), default=None)
+
+
 def find(reply: Sequence[Word], answer: Sequence[Word], question: Passage) -> Mention | None:
     content = [word for word in answer if word.shape != "filler"]
     unasked = [word for word, asked in zip(answer, question.gave(answer), strict=True) if not asked]
@@ -51,8 +57,8 @@ def _is_key_part(said: set[str], key: Sequence[Word]) -> bool:
 
 def _verbatim(words: Sequence[Word], part: Sequence[Word]) -> tuple[int, int] | None:
     """The first run of `words` that spells `part`, however it is spaced."""
-    pieces = list(map(_spelled, words))
-    text, target = "".join(pieces), "".join(map(_spelled, part))
+    pieces = _spelled(words)
+    text, target = "".join(pieces), "".join(_spelled(part))
     if target and target in text:
         edges = {offset: at for at, offset in enumerate(accumulate(map(len, pieces), initial=0))}
         for offset, at in edges.items():
@@ -61,8 +67,8 @@ def _verbatim(words: Sequence[Word], part: Sequence[Word]) -> tuple[int, int] | 
     return None
 
 
-def _spelled(word: Word) -> str:
-    return f"{word.stem} " if word.stem[-1].isdigit() else word.stem
+def _spelled(words: Sequence[Word]) -> list[str]:
+    return [f"{word.stem} " if word.stem[-1].isdigit() else word.stem for word in words]
 
 
 def _clusters(reply: Sequence[Word], stems: set[str]) -> Iterator[tuple[int, int]]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from qagym.tasks.text_qa import polarity, reasons, vocabulary
 from qagym.tasks.text_qa.memo import remembered
-from qagym.tasks.text_qa.mentions import find
+from qagym.tasks.text_qa.mentions import fullest
 from qagym.tasks.text_qa.pleasantries import unwrapped
 from qagym.tasks.text_qa.reading import Reading
 from qagym.tasks.text_qa.rivals import rival
@@ -31,9 +31,7 @@ def fault(reply: str, answers: Sequence[str], question: str, context: str, stric
     words = read(reply if strict else unwrapped(reply))
     question_words, asked = read_question(question)
     accepted = read_answers(answers)
-    found = filter(None, (find(words, answer, asked) for answer in accepted))
-    # The fullest mention is what the reply says: a short alias must not excuse a fault in a long one.
-    mention = max(found, key=lambda found: (not found.asked, found.whole, found.end - found.start), default=None)
+    mention = fullest(words, accepted, asked)
     if mention is None:
         return NO_MENTION
     reading = Reading(words, mention, accepted, asked, context)
@@ -55,7 +53,7 @@ def read_question(question: str) -> tuple[Sequence[Word], Passage]:
 
 def read_answers(answers: Sequence[str]) -> list[Sequence[Word]]:
     """Each also without its aside, as in "Mercury (planet)"."""
-    return list(map(_read_answer, dict.fromkeys((*answers, *(_ASIDE.sub(" ", text) for text in answers)))))
+    return list(map(_read_answer, dict.fromkeys([*answers, *[_ASIDE.sub(" ", text) for text in answers]])))
 
 
 @remembered(texts=16_384, chars=120)

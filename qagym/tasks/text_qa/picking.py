@@ -35,7 +35,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 _NESTING = 3  # as in <answer>Final answer: \boxed{42}</answer>
 _LINE_CHARS = 2000  # of a labelled answer
-_MAY_HAVE_MARKUP = re.compile(r"[<>\\{\[*`$#_:：【◁答☀-➿🇦-🫿]|nswer|NSWER|(?:choice|option) is")
+_MAY_HAVE_MARKUP = re.compile(r"[<>\\{\[*`$#_:：【◁答☀-➿🇦-🫿]")
 
 _THINKING = r"(?:seed:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|analysis|scratchpad|reflection|explanation)"
 REASONING = _pattern(
@@ -112,7 +112,8 @@ def whole(reply: str) -> Picked:
 
 
 def pick(reply: str) -> Picked:
-    if not _MAY_HAVE_MARKUP.search(reply):
+    labelled = "nswer" in reply or "NSWER" in reply or "choice is" in reply or "option is" in reply
+    if not labelled and not _MAY_HAVE_MARKUP.search(reply):
         return Picked(reply)
     said, unfinished, reasoned = _outside_reasoning(reply)
     text = next((turn for turn in _END_OF_TURN.split(said) if _CONTROL_TOKEN.sub("", turn).strip()), "")

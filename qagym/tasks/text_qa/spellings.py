@@ -14,9 +14,9 @@ from qagym.tasks.text_qa.amounts import (
     with_standard_amounts,
 )
 from qagym.tasks.text_qa.dates import with_standard_dates
-from qagym.tasks.text_qa.folding import exact_form, fold, tokens
+from qagym.tasks.text_qa.folding import fold, letter_runs, tokens
+from qagym.tasks.text_qa.matching import form
 from qagym.tasks.text_qa.memo import remembered
-from qagym.tasks.text_qa.vocabulary import NUMBERS
 from qagym.tasks.text_qa.words import stem
 
 
@@ -46,8 +46,10 @@ _LONG_NAME = re.compile(r"\b(?:united states of america|world war i|(?:1st|2nd) 
 _INITIALS = re.compile(r"(?<![\w.])(?:[A-Z]{2,4}[12]?\b|(?:[A-Za-z]\.){1,3}[A-Za-z]\b\.?|^[a-z]{2,4}[12]?$)")
 _SPACES = re.compile("  +")
 _RANGE = re.compile(r"(?:^from )?(?<![\w.,])([0-9][0-9.]{0,20}) to (?=[0-9])", re.IGNORECASE)
-_NUMBER_WORD = re.compile(
-    r"[0-9]|half|quarter|teen|tieth|zero|hundred|thousand|illion|" + "|".join(n for n in NUMBERS if len(n) > 2)
+_DIGIT = re.compile("[0-9]")
+# Whatever is written out has one of these as its first run of letters.
+_OPENINGS = frozenset(
+    (*_BEFORE_A_NAME, *_AFTER_A_NAME, *(letter_runs(name)[0] for name in _NAMES), *(name[0] for name in _NAMES))
 )
 _NAMES_BY_NUMBER = re.compile(r"\b(?:version|release|section|chapter|verse|clause)s?\b", re.IGNORECASE)
 _SOLVED_FOR = re.compile(r"^(?:[A-Za-z] ?= ?)?(?:(?:[-+*/×÷x^()$.,\d ]|\\times|\\cdot|\\div){1,60}= ?){0,3}")  # a sum
@@ -58,10 +60,13 @@ _COUNTED = re.compile(r"\bhow many\b", re.IGNORECASE)
 @remembered(texts=32_768, chars=120)
 def standard(text: str) -> str:
     """Folded, and with all else as it was written."""
-    text = _SPACES.sub(" ", fold(text).strip())
-    if _NUMBER_WORD.search(text.lower()):
-        text = with_standard_amounts(with_standard_dates(with_numbers_in_digits(text)))
-        text = _RANGE.sub(r"\1-", text)
+    text = with_numbers_in_digits(_SPACES.sub(" ", fold(text).strip()))
+    if _DIGIT.search(text):
+        text = with_standard_amounts(with_standard_dates(text))
+        if " to " in text.lower():
+            text = _RANGE.sub(r"\1-", text)
+    if _OPENINGS.isdisjoint(letter_runs(text)):
+        return text
     text = _INITIALS.sub(_named, _LONG_NAME.sub(_named, text))
     return _SHORT.sub(_written_out, text)
 
@@ -72,13 +77,13 @@ def is_same(reply: str, answer: str, question: str) -> bool:
         reply = _SOLVED_FOR.sub("", reply)
     if "(" in answer and reply.replace(" ", "") == answer.replace(" ", ""):
         return True
-    (given, given_words), (wanted, wanted_words) = _form(reply), _form(answer)
-    if "." in wanted and _NAMES_BY_NUMBER.search(question):  # 3.10 comes after 3.1
+    given, wanted = form(standard(reply)), form(standard(answer))
+    if "." in wanted.exact and _NAMES_BY_NUMBER.search(question):  # 3.10 comes after 3.1
         return False
-    if given == wanted:
-        return bool(given)
+    if given.exact == wanted.exact:
+        return bool(given.exact)
     if not (
-        given_words[:1] in "-0123456789" and (one := amount_of(given_words)) and (other := amount_of(wanted_words))
+        given.words[:1] in "-0123456789" and (one := amount_of(given.words)) and (other := amount_of(wanted.words))
     ):
         return False
     if one.unit and other.unit:
@@ -88,20 +93,13 @@ def is_same(reply: str, answer: str, question: str) -> bool:
 
 def is_another_measure(reply: str, answer: str) -> bool:
     """As 120 km is for 120 km/h, though it holds half of its words. Ask only of two that are not the same."""
-    one, other = (amount_of(_form(text)[1]) for text in (reply, answer))
+    one, other = (amount_of(form(standard(text)).words) for text in (reply, answer))
     return bool(one and other and one.unit != other.unit and {one.unit, other.unit} <= UNIT_NAMES)
 
 
 def without_initials(name: str) -> str:
     """They weigh as words, so that "Kennedy" would be under half of "John F. Kennedy"."""
     return _NAMES_INITIAL.sub("", standard(name)) if "." in name and _NAMES_INITIAL.search(standard(name)) else name
-
-
-@remembered(texts=32_768, chars=120)
-def _form(text: str) -> tuple[str, str]:
-    text = standard(text)
-    its_tokens = tokens(text)
-    return exact_form(text, its_tokens), " ".join(its_tokens)
 
 
 def _goes_without_saying(unit: str, question: str, in_reply: bool) -> bool:

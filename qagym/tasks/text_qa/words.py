@@ -17,6 +17,10 @@ _BREAK = re.compile(r"[,;:/\\|()\[\]{}!?.\n\r\t\v\f]| -|- |\" +\"|' +'")
 _I_THINK = re.compile(r" (?:think|believe|would|am)\b")
 _MODAL = re.compile(r" (?:be|have|not|well|also)\b", re.IGNORECASE)
 _DECIMAL = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,9})?")
+_ONLY_WORDS = re.compile(r"((?:[A-Za-z]++ ?)++)[.?]?")
+# Only `read` sees the numbers in "minus five", "twenty-one", "5 million" and "World War I".
+NEEDS_READING = vocabulary.MINUS | vocabulary.TENS | {"i", "cent", *vocabulary.POWERS}
+_READ_TOGETHER = NEEDS_READING | vocabulary.CONJUNCTIONS | {"may"}
 _YEAR = re.compile(r"(?:1[0-9]|20)[0-9][0-9]s?")
 
 
@@ -53,6 +57,8 @@ def _singular(token: str) -> str:
 
 def read(text: str) -> list[Word]:
     text = tidy(fold(text))
+    if (plain := _ONLY_WORDS.fullmatch(text)) and _READ_TOGETHER.isdisjoint(plain[1].lower().split()):
+        return list(map(_word, plain[1].split()))  # most questions and answers, and several times quicker
     words: list[Word] = []
     end, last = 0, ""
     for found in token_pattern(text.isascii()).finditer(text):
@@ -101,7 +107,7 @@ def _is_abbreviation(token: str) -> bool:
 
 def weight(words: Iterable[Word]) -> float:
     """How many words that carry meaning they come to."""
-    return sum(word.weight for word in words if word.shape != "filler")
+    return sum([word.weight for word in words if word.shape != "filler"])
 
 
 class Passage:
@@ -113,11 +119,13 @@ class Passage:
 
     def gave(self, words: Sequence[Word]) -> list[bool]:
         """Which of `words` it holds. A lone character says little, so that must come with a neighbour."""
-        paired = [False, *((a.stem, b.stem) in self.pairs for a, b in pairwise(words)), False]
         return [
-            paired[at] or paired[at + 1] if word.shape == "unspaced" else word.stem in self.stems
+            self._paired(words, at) if word.shape == "unspaced" else word.stem in self.stems
             for at, word in enumerate(words)
         ]
+
+    def _paired(self, words: Sequence[Word], at: int) -> bool:
+        return any((a.stem, b.stem) in self.pairs for a, b in pairwise(words[max(0, at - 1) : at + 2]))
 
     def is_pasted_in(self, words: Sequence[Word]) -> bool:
         """Whether `words` repeat it whole, or all but whole."""
