@@ -1,16 +1,19 @@
 """A problem as the service hands it out, and a cache of those that come from a list.
 
 Training plays each question many times, in groups and in epochs. Building its messages and its digest costs more
-than playing it, so that is done once. Generated problems are too many to be worth keeping. Nor are those
-of a task with a resource kept, so other threads may begin them.
+than playing it, so they are kept once it has come round again; an evaluation, which plays it once, pays for no copy.
+Generated problems are too many to be worth keeping. Nor are those of a task with a resource kept, so other threads
+may begin them.
 """
 
 from collections import OrderedDict
 from collections.abc import Mapping
+from typing import TypeAlias
 
 from env_service.catalog import Catalog
 from env_service.results import describe_reset
-from qagym.tasks import Episode, Task, problem_digest
+from qagym.tasks import Episode, Task
+from qagym.tasks.episode import encoded_digest
 from qagym.v1.env_pb2 import Result
 from qagym.v1.episode_pb2 import Start, Trajectory
 
@@ -31,10 +34,13 @@ class Posed:
         self.first_result = b""  # a reset's Result, less its episode_id, if the problem is in the cache
 
 
+_Kept: TypeAlias = tuple[Task, bytes, Posed]  # with its trajectory before any action
+
+
 class PosedCache:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._cache: OrderedDict[bytes, tuple[Task, bytes, Posed]] = OrderedDict()
+        self._cache: OrderedDict[bytes, _Kept | None] = OrderedDict()  # None for one that was asked for only once
         self._room = _CACHE_BYTES
 
     def begin(self, start: Start) -> tuple[Episode, Posed]:
@@ -43,22 +49,27 @@ class PosedCache:
             task, unplayed, posed = known
             return Episode(task, Trajectory.FromString(unplayed)), posed
         episode, tags = self._catalog.begin(start)
-        unplayed = episode.trajectory.SerializeToString()
-        posed = Posed(key, problem_digest(episode.trajectory.problem), len(unplayed), tags)
+        problem = episode.trajectory.problem.SerializeToString()
+        posed = Posed(key, encoded_digest(problem), len(problem), tags)
         if not episode.task.has_resource and self._catalog.is_listed(start):
-            self._keep(key, episode, unplayed, posed)
+            self._keep(key, episode, posed)
         return episode, posed
 
-    def _keep(self, key: bytes, episode: Episode, unplayed: bytes, posed: Posed) -> None:
-        result = Result()
-        describe_reset(episode, posed.digest, posed.tags, result)
-        posed.first_result = result.SerializeToString()
-        self._cache[key] = episode.task, unplayed, posed
-        self._room -= _weight(key, posed)
+    def _keep(self, key: bytes, episode: Episode, posed: Posed) -> None:
+        if key in self._cache:
+            result = Result()
+            describe_reset(episode, posed.digest, posed.tags, result)
+            posed.first_result = result.SerializeToString()
+            self._cache[key] = kept = episode.task, episode.trajectory.SerializeToString(), posed
+            self._room -= _weight(kept)
+        else:
+            self._cache[key] = None
+            self._room -= _ENTRY_BYTES + len(key)
         while self._room < 0:
-            oldest, (_, _, dropped) = self._cache.popitem(last=False)
-            self._room += _weight(oldest, dropped)
+            oldest, dropped = self._cache.popitem(last=False)
+            self._room += _ENTRY_BYTES + len(oldest) + (_weight(dropped) if dropped else 0)
 
 
-def _weight(key: bytes, posed: Posed) -> int:
-    return _ENTRY_BYTES + len(key) + posed.size + len(posed.first_result)
+def _weight(kept: _Kept) -> int:
+    _, unplayed, posed = kept
+    return len(unplayed) + len(posed.first_result)

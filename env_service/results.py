@@ -11,7 +11,7 @@ def describe_reset(episode: Episode, digest: str, tags: Mapping[str, str] | None
     result.source_id = episode.trajectory.problem.source_id
     if tags:
         labels = result.tags
-        for name, label in tags.items():  # `update` takes twice as long
+        for name, label in tags.items():
             labels[name] = label
     describe(episode, result)
 

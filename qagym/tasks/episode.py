@@ -233,4 +233,8 @@ def to_action(task: Task, reply: object) -> Action:
 
 def problem_digest(problem: Problem) -> str:
     """Protobuf writes fields in order of number, and a problem has no maps. Stored runs in the tests pin this."""
-    return sha256(problem.SerializeToString()).hexdigest()[:32]
+    return encoded_digest(problem.SerializeToString())
+
+
+def encoded_digest(problem: bytes) -> str:
+    return sha256(problem).hexdigest()[:32]

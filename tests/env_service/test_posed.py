@@ -28,15 +28,15 @@ async def test_a_problem_from_the_cache_plays_as_a_fresh_one_does(env_address):
             assert last.trajectory == fresh.trajectory
 
 
-def test_the_cache_keeps_listed_problems_only_and_drops_the_oldest(monkeypatch):
+def test_the_cache_keeps_listed_problems_that_come_again_and_drops_the_oldest(monkeypatch):
     monkeypatch.setattr(posed, "_CACHE_BYTES", 10_000)
     problems = posed.PosedCache(Catalog({}))
 
     def begin(task, index):
         return problems.begin(make_start(task, index=index))[1]
 
-    first = begin("text_qa", 0)
-    assert begin("text_qa", 0) is first
-    assert begin("fix_bboxes", 0) is not begin("fix_bboxes", 0)
-    latest = [begin("text_qa", index) for index in range(1, 33)][-1]
-    assert begin("text_qa", 32) is latest and begin("text_qa", 0) is not first
+    first, second, third = (begin("text_qa", 0) for _ in range(3))
+    assert first is not second and second is third
+    assert len({begin("fix_bboxes", 0) for _ in range(3)}) == 3
+    latest = [begin("text_qa", index) for index in range(1, 33) for _ in range(2)][-1]
+    assert begin("text_qa", 32) is latest and begin("text_qa", 0) is not second
