@@ -47,7 +47,7 @@ async def play(env: EnvClient, agent: LlmAgent, start: Start, rewards: list[floa
             action=json.dumps(action_dict(episode.task.action_types, turn.action), separators=(",", ":")),
             reward=f"{rewards[-1]:z.2f}",
             done=episode.done,
-            error=episode.message.last_action_error or "null",
+            error=episode.last_action_error or "null",
         )
     return episode.message.score
 

@@ -132,7 +132,7 @@ class Playing:
         acting = Acting(self._agent, episode.task, episode.source_id, turns, partial(self._journal.append, position))
         try:
             async for _ in steps(episode, acting.act, self._agent.sees):
-                lines.count_invalid(line, episode.message.last_action_error)
+                lines.count_invalid(line, episode.last_action_error)
                 if episode.task.has_resource:
                     seen.add(episode.task, episode.observation)
         except Left as left:
@@ -141,7 +141,7 @@ class Playing:
             return str(left)
         if not episode.truncated:
             return None
-        last_error = episode.message.last_action_error
+        last_error = episode.last_action_error
         return lines.OUT_OF_STEPS + (f", and its last action was invalid: {last_error}" if last_error else "")
 
     def _note_failure(self, position: int, reason: str) -> str:

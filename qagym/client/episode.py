@@ -111,6 +111,11 @@ class RemoteEpisode:
         self._changes.clear()
         return self._whole
 
+    @property
+    def last_action_error(self) -> str:
+        """Why the latest action was invalid, or empty. It costs far less than an observation."""
+        return self._latest.last_action_error
+
     async def step(self, reply: object) -> float:
         """Takes an `Action`, or whatever an agent replied, and returns the reward.
 
