@@ -20,10 +20,10 @@ from agent_runner.playing import Playing
 from agent_runner.runs import folder
 from agent_runner.runs.folder import Run
 from agent_runner.runs.journal import Journal
-from agent_runner.runs.manifest import WARNINGS, Manifest, differences, new_manifest, new_run_id, rules_versions
+from agent_runner.runs.manifest import Manifest, differences, new_manifest, new_run_id, rules_versions
 from agent_runner.runs.plan import Shard
-from agent_runner.selection import Selection
-from agent_runner.services import Reach, Service
+from agent_runner.selection import Selection, warn_of_dataset
+from agent_runner.services import Reach, Service, loading
 from agent_runner.terminal import counted, say
 from qagym.client import EnvClient, GraderClient
 from qagym.datasets import Source
@@ -76,8 +76,8 @@ class Running:
         with ExitStack() as stack, ExitStack() as services:
             self._earlier = stack.enter_context(folder.claim(self._path, resume=True))
             self._run_id = self._earlier["run_id"] if self._earlier else self._run_id
-            loads = ("--dataset", f"{source.name}={source}") if (source := job.selection.source) else ()
-            self._envs = services.enter_context(Service("env_service", job.env, job.reach, *loads))
+            source = job.selection.source
+            self._envs = services.enter_context(Service("env_service", job.env, job.reach, *loading(source)))
             self._graders = services.enter_context(Graders(job.grader, job.reach, job.judge))
             self._agent = job.make_agent(source)
             self._stack, self._services = stack.pop_all(), services.pop_all()
@@ -184,8 +184,7 @@ class Running:
         played = manifest["rules_versions"].items()
         if older := [f"{name} (version {n})" for name, n in played if n < get_task(name).rules_version]:
             say(f"Playing {listed(older)} by rules that are not the newest.")
-        for sentence in manifest.get(WARNINGS, ()):
-            say(f"Warning about the data set {manifest['settings']['dataset']}. {sentence}")
+        warn_of_dataset(manifest)
         return manifest
 
     def _say_how_to_resume(self) -> None:

@@ -12,13 +12,12 @@ from qagym.datasets.sources.source import HOLDOUT, HUB
 from qagym.errors import InvalidInput, UnknownDataset, listed, shown
 from qagym.tasks import DEFAULT_TASKS, Task, get_task
 from qagym.tasks.listing import is_divided, offered, uses
-from qagym.tasks.registry import presentation_of
+from qagym.tasks.registry import GENERATED_EPISODES, presentation_of
 from qagym.tasks.settings import check_for_dataset, values
 from qagym.tasks.start import PARTIAL, SPLITS, make_start
 from qagym.v1.env_pb2 import DatasetInfo, ListTasksResponse
 from qagym.v1.episode_pb2 import SPLIT_TEST, SPLIT_TRAIN, Start
 
-GENERATED_EPISODES = 20
 _UNFAIR = "which may not be like the rest. For a score that stands for the whole, use --sample instead."
 
 
@@ -199,3 +198,8 @@ def start_of(manifest: Manifest, task: str) -> Start:
         rules_version=manifest["rules_versions"][task],
         settings=settings.get("task_settings", {}).get(task),
     )
+
+
+def warn_of_dataset(manifest: Manifest) -> None:
+    for sentence in manifest.get(WARNINGS, ()):
+        say(f"Warning about the data set {manifest['settings']['dataset']}. {sentence}")

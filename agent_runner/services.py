@@ -10,6 +10,7 @@ from typing import Self, TypeVar
 
 from agent_runner.terminal import say
 from qagym.client import Access, EnvClient, GraderClient
+from qagym.datasets import Source
 from qagym.serving.child import ChildService
 
 Client = TypeVar("Client", EnvClient, GraderClient)
@@ -84,3 +85,8 @@ class Service:
     def __exit__(self, *failure: object) -> None:
         if self._child:
             self._child.stop()
+
+
+def loading(source: Source | None) -> tuple[str, ...]:
+    """The arguments with which a child env service loads it."""
+    return ("--dataset", f"{source.name}={source}") if source else ()

@@ -12,12 +12,12 @@ import inspect
 import keyword
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from qagym.chat import Chat, Message, Problems
-from qagym.chat.chat import earned
 from qagym.errors import InvalidInput, listed
-from qagym.tasks import ActionType, Content
+from qagym.problems import AnyEpisode
+from qagym.tasks import ActionType, Content, grade
 from qagym.tasks.images import IMAGE, decode
 from qagym.tasks.vision import Look
 
@@ -76,11 +76,20 @@ def reward_function(task: str, **settings: Any) -> Callable[..., list[float]]:
             seed, index = (columns[name][at] if name in columns else None for name in ("seed", "index"))
             chat = _begin(problems, look, seed, index, columns, tools=False)
             chat.play(completion if isinstance(completion, str) else completion[-1])
-            rewards.append(earned(chat))
+            rewards.append(_earned(chat))
         return rewards
 
     reward.__name__ = task
     return reward
+
+
+def _earned(chat: Chat) -> float:
+    """One that stopped early is paid as if its remaining steps were invalid, so silence never beats a wrong answer."""
+    episode = cast(AnyEpisode, chat.episode)
+    steps_left = 0 if chat.done else episode.observation["max_steps"] - len(chat.rewards)
+    if steps_left and episode.task.pays_at_end((trajectory := episode.close()).problem):
+        return grade(trajectory).raw_score  # what the last of those steps would earn
+    return float(sum(chat.rewards) + steps_left * episode.task.invalid_reward)
 
 
 def _opened(task: str, settings: dict[str, Any]) -> tuple[Problems, Look]:
@@ -145,7 +154,7 @@ class _Rollout:
         if self._fault:
             raise self._fault
         if chat:
-            self._reward = earned(chat)
+            self._reward = _earned(chat)
         return self._reward
 
     def _call(self, name: str, arguments: dict[str, object]) -> str:

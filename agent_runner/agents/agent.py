@@ -8,13 +8,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from dataclasses import dataclass
 from typing import Any, NotRequired, Protocol, TypedDict
 
-from agent_runner.agents.sight import Remote, Sees, Sight
+from agent_runner.agents.sight import Remote, Sees, sight_of
 from agent_runner.runs.token_ids import TokenIds
 from qagym.endpoint.faults import Misconfigured as Misconfigured
 from qagym.endpoint.faults import Outage as Outage
 from qagym.endpoint.settings import Sent as Sent
 from qagym.tasks import Task, View
-from qagym.tasks.images import shows_pictures
 from qagym.v1.episode_pb2 import Action
 
 
@@ -88,7 +87,7 @@ async def steps(
     episode: Remote, act: Callable[[View, float | None], Awaitable[Turn]], sees: Sees = "image"
 ) -> AsyncIterator[Turn]:
     """Plays an episode to its end, and gives each turn once its action has been taken."""
-    sight = Sight(episode, sees) if sees != "nothing" and shows_pictures(episode.task) else None
+    sight = sight_of(episode, sees)
     while not episode.done:
         turn = await act(await sight.observation() if sight else episode.observation, episode.reward)
         await episode.step(turn.action)

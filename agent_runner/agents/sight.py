@@ -43,3 +43,8 @@ class Sight:
                 raise Outage(str(error)) from None
             self._name = name
         return observation | {IMAGE: self._image}
+
+
+def sight_of(episode: Remote, sees: Sees) -> Sight | None:
+    """None if there is no picture to add."""
+    return Sight(episode, sees) if sees != "nothing" and shows_pictures(episode.task) else None

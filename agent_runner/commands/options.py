@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from agent_runner.selection import GENERATED_EPISODES
 from agent_runner.services import Reach
 from agent_runner.terminal import say
 from qagym.client import Access
@@ -17,6 +16,7 @@ from qagym.endpoint.judge import judge_options as graders_judge_options
 from qagym.errors import listed, shown
 from qagym.serving.logs import LEVELS, configure_logs
 from qagym.serving.options import client_access_options, option
+from qagym.tasks.registry import GENERATED_EPISODES
 from qagym.tasks.start import PARTIAL_RULES
 
 Command = Callable[..., Any]

@@ -1,6 +1,5 @@
 """`qagym run`: its flags, and the result on a terminal. `agent_runner.running` does the work."""
 
-import gc
 import sys
 from functools import partial
 from pathlib import Path
@@ -18,6 +17,7 @@ from agent_runner.running import Job, Running
 from agent_runner.selection import Selection
 from agent_runner.services import Reach
 from agent_runner.terminal import claim_stdout
+from qagym.serving.collector import collect_seldom
 from qagym.serving.options import option
 
 _COUNT = click.IntRange(1)
@@ -64,9 +64,8 @@ def command(
     judge = judge.beside(llm) if judge and not grader else judge
     job = Job(selection, agent_name(spec), agent, reach, repeats, shard, concurrency, out, env, grader, judge=judge)
     with Running(job) as running:
-        if spec == "llm":  # none of a user's code is here, which might leave large things in cycles
-            gc.freeze()
-            gc.set_threshold(20_000, 20, 100)
+        if spec in ("llm", "baseline"):  # a user's agent might leave large things in cycles
+            collect_seldom()
         running.wait()
         run_interruptibly(running.play())
         summary = running.conclude()

@@ -14,9 +14,9 @@ from agent_runner.exam.terms import Terms, set_terms
 from agent_runner.exits import Unfinished
 from agent_runner.interrupts import run_interruptibly
 from agent_runner.runs.lock import InUse, locked
-from agent_runner.runs.manifest import WARNINGS, new_manifest, new_run_id
-from agent_runner.selection import Selection
-from agent_runner.services import Reach, Service
+from agent_runner.runs.manifest import new_manifest, new_run_id
+from agent_runner.selection import Selection, warn_of_dataset
+from agent_runner.services import Reach, Service, loading
 from agent_runner.terminal import say
 from qagym.client import EnvClient, GraderClient
 from qagym.errors import InvalidInput, Mismatch, Unavailable, UnknownDataset, listed
@@ -49,7 +49,7 @@ def create(path: Path, selection: Selection, terms: Terms, share: float, env: st
             raise InvalidInput(f"{path} holds an exam, which is never overwritten; give a new or empty folder")
         if others := sorted(one.name for one in path.iterdir() if not one.name.startswith((".", store.FILE, "lost+"))):
             raise InvalidInput(f"{path} holds {listed(others, 3)}; give a new or empty folder")
-        with Service("env_service", env, reach, *(("--dataset", f"{source.name}={source}") if source else ())) as envs:
+        with Service("env_service", env, reach, *loading(source)) as envs:
             envs.wait()
             paper = run_interruptibly(pose(envs))
         with store.creating(path) as db:
@@ -57,8 +57,7 @@ def create(path: Path, selection: Selection, terms: Terms, share: float, env: st
             set_terms(db, terms)
         with suppress(OSError):  # the run folders will hold the answers; a volume's root may be another's
             path.chmod(0o700)
-    for sentence in paper.manifest.get(WARNINGS, ()):
-        say(f"Warning about the data set {paper.manifest['settings']['dataset']}. {sentence}")
+    warn_of_dataset(paper.manifest)
     return paper
 
 

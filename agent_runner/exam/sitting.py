@@ -13,7 +13,7 @@ from pathlib import Path
 
 from agent_runner.acting import Acting, AgentRaised
 from agent_runner.agents.agent import Agent, Outage, Turn, steps
-from agent_runner.agents.sight import Sight, usual_concurrency
+from agent_runner.agents.sight import sight_of, usual_concurrency
 from agent_runner.exits import Unfinished
 from agent_runner.runs.files import LineFile, parse_object, to_json, write_error
 from agent_runner.runs.journal import read_turn, turn_fields
@@ -24,7 +24,6 @@ from qagym.client.exam import ExamClient, SeatedEpisode
 from qagym.errors import Conflict, Internal, InvalidInput, TooLarge, TooMany, Unavailable
 from qagym.search.cache import cache_folder
 from qagym.tasks import View, get_task
-from qagym.tasks.images import shows_pictures
 from qagym.v1.exam_pb2 import ExamStatus
 
 _AGAIN = "The attempt is still open. The same command goes on with it, and --finish ends it as it stands."
@@ -187,10 +186,8 @@ class _Sitting:
         """An agent may remember things, so it is shown again all that it saw. Those steps stand as they were taken."""
         for step in range(episode.message.step_count):
             earlier = await self._exam.look(episode.handle, step)
-            pictured = self._agent.sees != "nothing" and shows_pictures(episode.task)
-            await acting.act(
-                await Sight(earlier, self._agent.sees).observation() if pictured else earlier.observation, None
-            )
+            sight = sight_of(earlier, self._agent.sees)
+            await acting.act(await sight.observation() if sight else earlier.observation, None)
 
     async def _leave_raised(self) -> None:
         while self._raised:

@@ -15,8 +15,8 @@ from itertools import chain
 from os import PathLike
 from typing import Any
 
-from agent_runner.runs.files import swapping
 from agent_runner.runs.manifest import rules_versions
+from qagym.swapping import swapping
 from qagym.tasks.registry import presentation_of
 
 _HERE = "agent_runner/report"

@@ -11,8 +11,7 @@ from typing import Any
 
 from agent_runner.exits import Unfinished
 from qagym.errors import InvalidInput, QagymError, shown
-
-PARTIAL_SUFFIX = ".partial"
+from qagym.swapping import swapping
 
 to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 """Gives ASCII, so that no reader finds a line break in it and a lone surrogate survives."""
@@ -26,18 +25,6 @@ def write_error(path: Path | str, error: OSError) -> QagymError:
 
 def read_error(path: Path, error: OSError) -> QagymError:
     return InvalidInput(f"cannot read {path}: {error.strerror or error}")
-
-
-@contextmanager
-def swapping(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Gives a file to write, which takes the place of `path` once it is whole. Raises `OSError`."""
-    partial = Path(f"{path}{PARTIAL_SUFFIX}")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 @contextmanager

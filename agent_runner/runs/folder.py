@@ -8,12 +8,13 @@ from datetime import datetime
 from pathlib import Path
 
 from agent_runner.runs import photos
-from agent_runner.runs.files import PARTIAL_SUFFIX, write_error, write_json
+from agent_runner.runs.files import write_error, write_json
 from agent_runner.runs.lock import locked
 from agent_runner.runs.log import EpisodeLog
 from agent_runner.runs.manifest import Manifest, differences, read_manifest
 from agent_runner.runs.plan import Plan
 from qagym.errors import InvalidInput, QagymError, listed
+from qagym.swapping import PARTIAL_SUFFIX
 
 MANIFEST = "run.json"
 EPISODES = "episodes.jsonl"

@@ -3,13 +3,12 @@
 import asyncio
 from collections.abc import Iterator
 from inspect import isawaitable, iscoroutinefunction
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 from qagym.chat.conversation import Conversation
 from qagym.chat.pictures import data_url, in_parts, jpeg, picture_in, text_only, with_url
 from qagym.chat.replies import Message, read_message, reasoning_fields, said_in
 from qagym.errors import Ended, InvalidInput, shown
-from qagym.tasks import grade
 from qagym.v1.episode_pb2 import Action
 
 if TYPE_CHECKING:
@@ -107,15 +106,6 @@ class Chat:
                 self._told = conversation.tell(episode.observation, episode.reward)
             messages = [] if conversation.wants_reply else self._told
         self._playing = False
-
-
-def earned(chat: Chat) -> float:
-    """One that stopped early is paid as if its remaining steps were invalid, so silence never beats a wrong answer."""
-    episode = cast("AnyEpisode", chat.episode)
-    steps_left = 0 if chat.done else episode.observation["max_steps"] - len(chat.rewards)
-    if steps_left and episode.task.pays_at_end((trajectory := episode.close()).problem):
-        return grade(trajectory).raw_score  # what the last of those steps would earn
-    return float(sum(chat.rewards) + steps_left * episode.task.invalid_reward)
 
 
 def _fields(reply: Any) -> Message:

@@ -10,7 +10,7 @@ import random
 import sys
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from typing import NamedTuple
 
 from qagym.chat.replies import Message, read_message
@@ -74,7 +74,8 @@ class Endpoint:
     async def complete(self, chat: Sequence[Message], tools: Sequence[Message], limit: int, bill: Bill) -> Answer:
         failures, doubted = 0, False
         while True:
-            async with self._throttle.slot() as ticket, self._alone_on_trial():
+            trial = self._alone_on_trial() if self._needs_ids else nullcontext()
+            async with self._throttle.slot() as ticket, trial:
                 if self._stopped:
                     raise Misconfigured(self._stopped)
                 request, sent = self.dialect.request(chat, tools, limit)
@@ -119,7 +120,7 @@ class Endpoint:
     async def _alone_on_trial(self) -> AsyncIterator[None]:
         """Until a reply shows that the endpoint gives ids, no second one is bought. An outage ends the wait."""
         async with self._trial:
-            if self._needs_ids and not (self._has_answered or self._retried):
+            if not (self._has_answered or self._retried):
                 yield
                 return
         yield

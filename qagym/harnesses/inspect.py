@@ -26,12 +26,12 @@ from qagym.harnesses.rollout import Rollout
 from qagym.proto_json import from_dict, to_dict
 from qagym.tasks import Tally, all_tasks, get_task, grade
 from qagym.tasks.presentation import row_of
+from qagym.tasks.registry import GENERATED_EPISODES
 from qagym.v1 import grader_pb2
 from qagym.v1.episode_pb2 import Trajectory
 
 __all__ = ["make_task"]
 
-_GENERATED_EPISODES = 20  # as in `qagym run`
 _TRAJECTORY = "qagym:trajectory"
 
 _listed: dict[str, Problems] = {}  # by plan; a solver's arguments go in the log, so it cannot be given these
@@ -42,7 +42,7 @@ def make_task(name: str, /, **options: Any) -> Task:
     # Inspect cuts the value of a -T at each comma.
     plan = Plan.of(name, **{key: _joined(value) for key, value in options.items()})
     if plan.is_endless(problems := plan.load()):
-        plan = replace(plan, episodes=_GENERATED_EPISODES)
+        plan = replace(plan, episodes=GENERATED_EPISODES)
     _listed[plan.to_json()] = problems
     samples = [
         Sample(chat.text_messages[-1]["content"], id=index, metadata={"problem_digest": digest})

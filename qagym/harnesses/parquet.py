@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Callable
+from contextlib import closing
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from qagym.chat import Chat
 from qagym.errors import InvalidInput, shown
 from qagym.harnesses.plan import Plan
 from qagym.harnesses.rollout import Rollout
+from qagym.swapping import PARTIAL_SUFFIX, swapping
 
 Row = dict[str, Any]
 
@@ -26,8 +27,8 @@ def write(
     if options.get("tools"):
         raise InvalidInput("this trainer gives a reply as text, so the actions are asked for in text; leave tools out")
     plan = Plan.of(task, **options | {"split": options.get("split") or "train", "episodes": episodes, "tools": False})
-    problems, partial = plan.load(), Path(f"{os.fspath(path)}.{os.getpid()}.partial")
-    try:
+    # Each of a trainer's processes may be writing the same file.
+    with closing(plan.load()) as problems, swapping(path, f".{os.getpid()}{PARTIAL_SUFFIX}") as partial:
         if plan.is_endless(problems):
             raise InvalidInput(f"{task} makes problems without limit; say how many to write, as in episodes=1000")
         rows = (
@@ -46,11 +47,7 @@ def write(
             for table in chain([first], tables):
                 writer.write_table(table)
                 written += len(table)
-        partial.replace(path)
-        return written
-    finally:
-        partial.unlink(missing_ok=True)
-        problems.close()
+    return written
 
 
 def begin(extra_info: Any) -> Rollout:

@@ -1,7 +1,6 @@
 """The life of a service: claim its ports, serve in one process or several, and drain on SIGTERM."""
 
 import asyncio
-import gc
 import json
 import os
 import signal
@@ -12,6 +11,7 @@ from typing import TypeAlias
 
 from qagym.errors import InvalidInput
 from qagym.serving import loop
+from qagym.serving.collector import collect_seldom
 from qagym.serving.logs import Logger
 from qagym.serving.metrics import Metrics
 from qagym.serving.pulse import Pulse
@@ -56,9 +56,7 @@ def run_service(
             metrics.become(worker)
             loop.run(_serve(settings, metrics, log.bind(pid=os.getpid()), serving, ports, lifeline, pulse, ready))
 
-        # What is loaded now lives for ever. Left out of collections, it also stays shared between workers.
-        gc.freeze()
-        gc.set_threshold(20_000, 20, 100)  # episodes hold no cycles, so frequent collections find nothing
+        collect_seldom()
         parent = 0 if settings.child else None
         if settings.workers == 1:
             pulse = Pulse(settings.hang_seconds)

@@ -17,6 +17,7 @@ from qagym.tasks.task import Task
 
 BUILT_IN: tuple[Task, ...] = (*text_qa.TASKS, *annotation.TASKS, *search_qa.TASKS, *photos.TASKS)
 DEFAULT_TASKS = ("text_qa_easy", "text_qa_medium", "text_qa_hard", "fix_bboxes", "fix_classes", "batch_audit")
+GENERATED_EPISODES = 20  # of a task that makes problems without limit, unless a run says how many
 
 _PARTS = ("name", "description", "rules_version", "max_steps", "action_types")
 
