@@ -2,7 +2,7 @@
 
 import os
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 # gRPC's core otherwise writes a line of its own to standard error whenever a replica stops.
 os.environ.setdefault("GRPC_VERBOSITY", "ERROR")

@@ -14,7 +14,7 @@ resources:
 images:
   - name: qagym
     newName: qagym
-    newTag: 1.0.0
+    newTag: 1.1.0
 
 # A Job's pods cannot be changed, so for another run delete both Jobs and give a new name here.
 configMapGenerator:
