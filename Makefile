@@ -14,7 +14,7 @@ extras = $(addprefix --extra ,$(or $(EXTRAS_$(1)),$(1))) $(addprefix --group ,$(
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help run test peers lint proto bench lock space test-peers test-release test-docker chaos slow
+.PHONY: help run test peers lint proto bench lock space test-long test-peers test-release test-docker chaos slow
 
 help: ## list these targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | awk -F':.*## ' '{ printf "%-13s%s\n", $$1, $$2 }'
@@ -23,7 +23,10 @@ run: .venv/base ## set up, then play and grade the six default tasks with the ba
 	$(BIN)/qagym run
 
 test: .venv/dev ## set up, then test; what needs public data skips without it
-	$(BIN)/pytest --quiet -rs --numprocesses 3 -m 'not (slow or docker or peer)'
+	$(BIN)/pytest --quiet -rs --numprocesses 3 -m 'not (slow or docker or peer or long)'
+
+test-long: .venv/dev ## test on whole public data sets, with long simulations, and through kills and outages
+	$(BIN)/pytest --quiet -rs --numprocesses 3 -m 'long and not (slow or docker or peer)'
 
 test-peers: peers ## test with a browser, OpenEnv, the harnesses, MCP's client, Prometheus and other languages
 	$(BIN)/pytest --quiet -rs --numprocesses 2 -m 'peer and not (slow or docker)'

@@ -87,6 +87,7 @@ def test_a_run_that_lowers_quality_is_not_better_whatever_its_scores():
 
 @pytest.mark.parametrize(("runs", "count"), [(2, 20), (2, 400), (5, 20), pytest.param(5, 400, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("kind", [right_or_wrong, graded])
+@pytest.mark.long
 def test_equal_runs_seldom_get_a_verdict(kind, runs, count):
     name = f"false alarms, {kind.__name__}, {runs} runs, {count} problems"
     assert share_of_verdicts(name, kind(count, *[0.6] * runs)) <= 0.065

@@ -80,6 +80,7 @@ def test_grading_again_pays_only_for_an_answer_that_has_changed(setting, judge, 
     assert tasks_of(tmp_path / "again")["text_qa"]["judged_accuracy"] == 2 / 8
 
 
+@pytest.mark.long
 def test_an_outage_leaves_episodes_ungraded_and_a_resume_pays_only_for_those(setting, judge, tmp_path):
     faults = {"right 0": lambda: error(500, "down"), "wrong 1": lambda: completion({"content": "Perhaps"})}
     judge.meddle = lambda answer, body: faults[answer]() if answer in faults else None

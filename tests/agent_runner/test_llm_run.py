@@ -48,6 +48,7 @@ def outcomes(out):
     }
 
 
+@pytest.mark.long
 def test_a_misbehaving_endpoint_ends_with_the_same_scores_and_no_key_is_kept(start, clean, tmp_path):
     habits = ("no_max_tokens", "no_temperature", "no_tools", "think", "reasoning_content", "surrogates", "prose")
     with FakeEndpoint(*HICCUPS, *habits, key=KEY) as endpoint:

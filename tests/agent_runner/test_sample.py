@@ -53,6 +53,7 @@ def test_a_run_plays_its_sample_in_shards_too_and_resumes_only_as_that_sample(se
     assert "sampled_from" in qagym("run", *first, code=2).stderr
 
 
+@pytest.mark.long
 def test_the_intervals_of_samples_of_squad_hold_the_whole_set_s_score():
     questions, task = load(needs.shared_data("squad/dev-v1.1.json")), get_task("text_qa")
     for name in ("bert", "logreg"):

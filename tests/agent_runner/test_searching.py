@@ -125,6 +125,7 @@ def test_a_corpus_of_ones_own_runs_search_qa_and_says_that_the_answer_alone_is_s
     assert "the answer alone is scored" in summary["remarks"][0] and summary["remarks"][0] in done.stderr
 
 
+@pytest.mark.long
 def test_killing_a_replica_in_mid_run_changes_no_result(grader_address, tmp_path):
     agent = f"{ROOT}/tests/agent_runner/users_agents.py:GatedSearching"
     flags = ("run", "search_qa", "--episodes", 40, "--set", "passages=300", "--set", "unanswerable=0.3")

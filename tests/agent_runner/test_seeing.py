@@ -54,6 +54,7 @@ async def review(endpoint, most_steps=99):
     return turns
 
 
+@pytest.mark.long
 def test_a_killed_run_resumes_with_the_same_requests_stores_no_pixels_and_exports_its_picture(tmp_path):
     flags = (TASK.name, "--agent", "llm", "--episodes", 1, "--boxes", "qwen2.5", "--image-size", 300)
     waiting = threading.Event()

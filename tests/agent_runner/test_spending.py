@@ -38,6 +38,7 @@ def test_a_price_that_cannot_be_meant_is_refused(text):
 
 
 @pytest.mark.parametrize("flag", ["--max-cost", "--max-total-tokens"])
+@pytest.mark.long
 def test_a_limit_stops_the_run_holds_on_resume_and_a_higher_one_pays_for_nothing_twice(play, unlimited, flag, tmp_path):
     whole, calls = unlimited
     spent = usage(tasks_of(whole).values())

@@ -38,6 +38,7 @@ async def play_all(client, expected, midway):
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM], ids=lambda fault: fault.name)
+@pytest.mark.long
 async def test_episodes_move_when_a_replica_dies_hangs_or_is_stopped(expected, fault):
     with env_service() as doomed, env_service() as other:
         async with EnvClient(f"{doomed.address},{other.address}", timeout=2) as client:
@@ -105,6 +106,7 @@ async def test_a_replica_with_other_data_is_not_used(tmp_path):
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM], ids=lambda fault: fault.name)
+@pytest.mark.long
 async def test_grading_goes_on_when_a_replica_dies_hangs_or_is_stopped(expected, fault):
     with grader_service() as doomed, grader_service() as other:
         async with GraderClient(f"{doomed.address},{other.address}", timeout=5) as client:

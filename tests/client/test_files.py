@@ -59,6 +59,7 @@ async def test_the_photo_that_was_used_longest_ago_makes_room():
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=lambda fault: fault.name)
+@pytest.mark.long
 async def test_photos_come_from_another_replica_when_one_dies_or_hangs(env_address, fault):
     with env_service() as doomed:
         async with EnvClient(f"{doomed.address},{env_address}", timeout=3) as client:

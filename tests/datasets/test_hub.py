@@ -36,6 +36,7 @@ def load_in_child(environ, *sources, first="", seconds=None):
     return [json.loads(line) for line in done.stdout.splitlines()], done.stderr
 
 
+@pytest.mark.long
 def test_hub_data_sets_equal_the_official_files(tmp_path):
     official = {
         "squad": "squad/dev-v1.1.json",

@@ -135,6 +135,7 @@ def test_the_http_front_gymnasium_and_trl_play_the_same_episode(run, installed):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.long
 def test_validation_covers_it_and_every_built_in_task(run):
     output = run(VALIDATE, "--episodes", 15).stdout
     for expected in ("qagym/word_guess-v1: ok", "qagym/batch_audit-v1: ok", "ignore the hints", "All checks passed."):

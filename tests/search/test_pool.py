@@ -108,6 +108,7 @@ def test_searching_for_the_supporting_titles_finds_the_supporting_passages(name)
 
 
 @pytest.mark.parametrize("name", ["dev-v1.1.json", "xquad.zh.json"])
+@pytest.mark.long
 def test_recall_on_pooled_squad_is_within_two_points_of_bm25s_and_high_in_chinese(name):
     path = needs.shared_data(f"squad/{name}")
     needs.package("bm25s")

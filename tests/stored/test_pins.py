@@ -6,7 +6,9 @@ from tests.stored import pins
 PINNED = [(version, group) for version, groups in pins.stored().items() for group in groups]
 
 
-@pytest.mark.parametrize(("version", "group"), PINNED)
+@pytest.mark.parametrize(
+    ("version", "group"), [pytest.param(*one, marks=() if one[1] in pins.OWN else pytest.mark.long) for one in PINNED]
+)
 def test_released_rules_pose_and_pay_as_they_did(version, group):
     moved = list(pins.moved(group, version))
     assert not moved, (

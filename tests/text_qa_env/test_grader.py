@@ -76,6 +76,7 @@ def test_the_report_exports_whole(tmp_path):
         _ = report.acuracy
 
 
+@pytest.mark.long
 def test_a_published_models_answers_get_the_official_figures():
     answers = json.loads(needs.shared_data("squad/v1.1-bert.answers.json").read_bytes())
     path = needs.shared_data("squad/dev-v1.1.json")

@@ -63,6 +63,7 @@ def test_the_train_split_has_other_problems_and_the_gate_fails_on_any_task(small
         pytest.param("dev-v2.0", "v2.0-sample", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.long
 def test_published_answers_get_the_official_scores_on_every_question(data, answers, tmp_path):
     squad = shared_data("squad")
     expected = json.loads((squad / f"{answers}.expected.json").read_text())

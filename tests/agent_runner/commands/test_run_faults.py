@@ -165,6 +165,7 @@ def test_a_full_disk_is_a_clear_error_and_the_run_resumes(small_run, small_run_f
 
 
 @pytest.mark.parametrize("kills", [2, pytest.param(15, marks=[slow, pytest.mark.timeout(900)])])
+@pytest.mark.long
 def test_kills_at_any_moment_lose_and_double_nothing(kills, services, tmp_path):
     flags = ("run", "text_qa", "fix_bboxes", "--episodes", 30 * kills, "--concurrency", 4, *services, "--out")
     qagym(*flags, tmp_path / "calm")
@@ -182,6 +183,7 @@ def test_kills_at_any_moment_lose_and_double_nothing(kills, services, tmp_path):
     assert results_of(out) == results_of(tmp_path / "calm")
 
 
+@pytest.mark.long
 def test_a_paid_turn_is_bought_once_through_a_kill_and_an_outage(services, tmp_path):
     process, down = None, False
 

@@ -38,6 +38,7 @@ class Awaited(Either):
 
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize(("episodes", "rounds"), [(1, 1), pytest.param(6, 4, marks=pytest.mark.slow)])
+@pytest.mark.long
 async def test_no_acknowledged_step_is_lost_and_each_score_is_that_of_a_run(episodes, rounds, tmp_path, monkeypatch):
     acknowledged, step = defaultdict(list), SeatedEpisode.step
 

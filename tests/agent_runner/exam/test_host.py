@@ -140,6 +140,7 @@ def test_the_deadline_ends_attempts_and_closes_the_exam(new_exam, backstage):
     assert "Final ranking" in (exam.path / "leaderboard.html").read_text()
 
 
+@pytest.mark.long
 def test_an_outage_of_either_service_never_counts_as_zero(new_exam, tmp_path):
     def start(service, *flags):
         (started := service(*flags)).address  # noqa: B018

@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from PIL import Image
 
 from qagym import limits
@@ -32,6 +33,7 @@ class Oracle:
 """
 
 
+@pytest.mark.long
 def test_an_oracle_mends_74_real_reviews_within_the_steps(tmp_path):
     source = f"{needs.shared_data('photos/blood-voc')}?reference={needs.shared_data('photos/blood-yolo')}"
     (tmp_path / "oracle.py").write_text(ORACLE.format(source=source))

@@ -87,6 +87,7 @@ def test_a_mistake_is_named(front, path, body, words):
     assert status == 422 and words in reply["detail"]
 
 
+@pytest.mark.peer
 def test_openenvs_client_plays_only_the_task_that_its_address_names(front):
     with generic_client(f"{front.url}/text_qa") as env:
         assert env.reset(split="train/all", index=3).observation["question"] == "Gate 3?"

@@ -300,6 +300,7 @@ def test_a_missed_format_costs_nothing_and_is_counted_apart_from_a_wrong_answer(
 
 
 @pytest.mark.parametrize(("name", "least"), [("triviaqa", 0.92), ("nq", 0.85)])
+@pytest.mark.long
 def test_lenient_agrees_with_people_on_the_half_that_it_was_not_tuned_on(name, least):
     found = agreement(halves(needs.shared_data(f"{name}/judged-answers.jsonl"))["held out"], "lenient", 2)
     assert found.agrees >= least and found.credits_wrong <= 0.08

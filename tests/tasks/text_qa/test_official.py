@@ -13,6 +13,7 @@ from tests import needs
 
 
 @pytest.mark.parametrize("name", ["v1.1-bert", "v1.1-logreg", "v2.0-sample"])
+@pytest.mark.long
 def test_published_answers_get_the_official_scores_on_every_question(name):
     task, dataset = get_task("text_qa"), load(needs.shared_data(f"squad/dev-{name[:4]}.json"))
     answers, expected = (

@@ -35,6 +35,7 @@ def credited(*arguments):
 
 
 @pytest.mark.parametrize("half", ["tuning", "held out"])
+@pytest.mark.long
 def test_lenient_agrees_with_the_judges(half):
     result = agreement(halves(needs.shared_data("triviaqa/judged-answers.jsonl"))[half], "lenient")
     assert result.agrees >= 0.88
@@ -50,6 +51,7 @@ def test_lenient_agrees_with_the_judges(half):
         *((name, "strict", 0.15) for name in BLIND),
     ],
 )
+@pytest.mark.long
 def test_blind_policies_earn_little_on_squad(name, rule, ceiling, every):
     assert credited(BLIND[name], squad("dev-v1.1"), rule, every) < ceiling
 

@@ -90,6 +90,7 @@ def told_by(clue, leak=0.0):
 
 
 @pytest.mark.parametrize("clue", CLUES)
+@pytest.mark.long
 def test_a_classifier_does_no_better_than_chance_until_a_leak_is_planted(clue):
     plain, planted = told_by(clue), told_by(clue, LEAK)
     print(f"{clue}: {plain:.3f}, and {planted:.3f} with a leak")
