@@ -32,7 +32,12 @@ _COUNT = click.IntRange(1)
 @option("--data-dir", type=click.Path(exists=True, file_okay=False), help="Offer each data set in this folder.")
 @option("--max-episodes", default=Capacity.episodes, type=_COUNT, help="Open episodes, for each worker.")
 @option("--max-episode-mb", default=Capacity.megabytes, type=_COUNT, help="Memory for them, for each worker.")
-@option("--ready-mb", default=Capacity.ready_megabytes, type=_COUNT, help="Of that. Past it, idle ones are shelved.")
+@option(
+    "--ready-mb",
+    default=Capacity.ready_megabytes,
+    type=_COUNT,
+    help="Of that memory, the part for episodes that are ready to play. Past it, idle ones keep only their actions.",
+)
 @option("--max-streams", default=Capacity.sessions, type=_COUNT, help="Streams and WebSockets, for each worker.")
 @option("--idle-seconds", default=Capacity.idle_seconds, type=click.FloatRange(0.1), help="Then an episode is dropped.")
 @service_options(port=50051)

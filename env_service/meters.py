@@ -17,7 +17,7 @@ class Meters:
         self._series = [
             (counts, declare(f"qagym_env_task_{name}", meaning, "task", all_tasks(), total=f"qagym_env_{name}"))
             for counts, declare, name, meaning in (
-                (self.resets, metrics.counters, "resets", "Episodes begun or rebuilt."),
+                (self.resets, metrics.counters, "resets", "Resets, with those that go on with an episode."),
                 (self.steps, metrics.counters, "steps", "Actions taken, not counting replayed ones."),
                 (self.rebuilt, metrics.counters, "unshelved", "Idle episodes rebuilt for their next command."),
                 (self.opened, metrics.gauges, "open_episodes", "Episodes held."),
