@@ -1,11 +1,9 @@
-"""Where the env service's time goes in the hard race: `python -m benchmarks.race.profile [SQUAD ANSWERS]`.
+"""Where the env service's time goes in the hard race: `python -m benchmarks.race.profile`.
 
 It answers the race's commands in this process, so neither gRPC nor a client is counted.
-With no files it plays annotation.
 """
 
 import signal
-import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -13,6 +11,8 @@ from itertools import islice
 from pathlib import Path
 from traceback import walk_stack
 from types import FrameType
+
+import click
 
 from benchmarks.race import recordings
 from benchmarks.race.recordings import Recording
@@ -32,7 +32,7 @@ _OPEN = 256
 _SAMPLE_SECONDS = 0.0003
 # A sample goes to the innermost of these functions that is on the stack.
 _PARTS = {
-    "judge": "judging an answer",
+    "judge": "matching an answer",
     "pose_and_begin": "making the problem",
     "reset": "the rest of a reset",
     "step": "the rest of a step",
@@ -65,7 +65,8 @@ async def _profile(catalog: Catalog, requests: Sequence[bytes]) -> None:
     def sample(number: int, frame: FrameType | None) -> None:
         stack = [(one.f_code, line) for one, line in walk_stack(frame)]
         parts[next((_PARTS[code.co_name] for code, _ in stack if code.co_name in _PARTS), _OTHER)] += 1
-        lines[f"{Path(stack[0][0].co_filename).name}, line {stack[0][1]}"] += 1
+        code, line = stack[0]
+        lines[f"{Path(code.co_filename).name}, line {line or code.co_firstlineno}"] += 1  # a loop's jump has no line
 
     engine, log = Engine(catalog, Capacity(), Metrics(1)), get_logger()
     front = GrpcFront(engine, log)
@@ -80,12 +81,19 @@ async def _profile(catalog: Catalog, requests: Sequence[bytes]) -> None:
         print(f"{count / parts.total():6.1%}  {name}")
 
 
-def _work(files: Sequence[str]) -> list[bytes]:
-    return list(_requests(recordings.text_qa(files[0], Path(files[1])) if files else recordings.annotation(3000)))
+def _work(squad: str | None, answers: Path | None) -> list[bytes]:
+    return list(_requests(recordings.text_qa(squad, answers) if squad else recordings.annotation(3000)))
+
+
+@click.command()
+@click.option("--squad", help="SQuAD v1.1 dev, to play text QA in place of annotation.")
+@click.option("--answers", type=click.Path(exists=True, path_type=Path), help="JSON, by id. Else the baseline's.")
+def main(squad: str | None, answers: Path | None) -> None:
+    """Prints each part's share of the time, and then the five dearest lines."""
+    with ProcessPoolExecutor(1) as elsewhere:  # recording here would warm the rules' memos
+        requests = elsewhere.submit(_work, squad, answers).result()
+    run(_profile(Catalog({DATASET: datasets.load(squad)} if squad else {}), requests))
 
 
 if __name__ == "__main__":
-    files = sys.argv[1:]
-    with ProcessPoolExecutor(1) as elsewhere:  # recording here would warm the rules' memos
-        requests = elsewhere.submit(_work, files).result()
-    run(_profile(Catalog({DATASET: datasets.load(files[0])} if files else {}), requests))
+    main()
