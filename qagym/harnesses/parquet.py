@@ -10,7 +10,7 @@ from qagym.chat import Chat
 from qagym.errors import InvalidInput, shown
 from qagym.harnesses.plan import Plan
 from qagym.harnesses.rollout import Rollout
-from qagym.swapping import PARTIAL_SUFFIX, swapping
+from qagym.swapping import swapping
 
 Row = dict[str, Any]
 
@@ -28,7 +28,7 @@ def write(
         raise InvalidInput("this trainer gives a reply as text, so the actions are asked for in text; leave tools out")
     plan = Plan.of(task, **options | {"split": options.get("split") or "train", "episodes": episodes, "tools": False})
     # Each of a trainer's processes may be writing the same file.
-    with closing(plan.load()) as problems, swapping(path, f".{os.getpid()}{PARTIAL_SUFFIX}") as partial:
+    with closing(plan.load()) as problems, swapping(path, across_machines=True) as partial:
         if plan.is_endless(problems):
             raise InvalidInput(f"{task} makes problems without limit; say how many to write, as in episodes=1000")
         rows = (

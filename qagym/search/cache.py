@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 
 from qagym.errors import DatasetError
 from qagym.search.progress import Progress
+from qagym.swapping import swapping
 
 T = TypeVar("T")
 
@@ -211,9 +212,8 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 
 def _write_json(path: Path, value: object) -> None:
-    draft = path.with_suffix(".draft")  # one name, so kills leave no more than one; a garbled memo only costs time
-    draft.write_text(json.dumps(value))
-    draft.replace(path)
+    with swapping(path) as partial:
+        partial.write_text(json.dumps(value))
 
 
 def _hash(value: object) -> str:

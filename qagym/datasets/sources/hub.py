@@ -19,6 +19,7 @@ from qagym.datasets.notes import Notes
 from qagym.datasets.sources.source import HUB, Source
 from qagym.datasets.sources.splits import Splits, choose, declared, splits_in, splits_of, unbroken
 from qagym.keys import hub_token
+from qagym.swapping import swapping
 
 _LISTING_SECONDS = (5.0, 15.0, 30.0, 30.0)  # for each try. The first is short, since the cache may do instead.
 _FIRST_PAUSE_SECONDS = 1.0
@@ -90,7 +91,8 @@ def _ask(source: Source, attempt: int) -> _Listing:
     listing = _Listing(info.sha, {file.rfilename: file.size for file in info.siblings}, configs)
     with suppress(OSError):  # a cache may be read-only
         _saved(source).parent.mkdir(parents=True, exist_ok=True)
-        _saved(source).write_text(json.dumps(listing, default=str))
+        with swapping(_saved(source)) as draft:
+            draft.write_text(json.dumps(listing, default=str))
     return listing
 
 
