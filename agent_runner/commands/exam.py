@@ -13,7 +13,7 @@ from agent_runner.commands import options
 from agent_runner.commands.exam_sit import sit
 from agent_runner.exam import attempts, board, host, roster, store
 from agent_runner.exam.host import Backstage
-from agent_runner.exam.page import PAGE, write_board
+from agent_runner.exam.page import PAGE, publish
 from agent_runner.exam.paper import secret_seed
 from agent_runner.exam.terms import Terms, amend, is_closed, moment, read_deadline
 from agent_runner.selection import Selection
@@ -144,6 +144,8 @@ def invite(path: Path, name: str, renew: bool) -> None:
     """Add a candidate, and print its token. Only the token's hash is kept, so it cannot be shown again."""
     with store.opened(path) as db:
         print(store.write(db, roster.invite, name, renew))
+        if renew:
+            store.write(db, publish, path)
         if is_closed(db):
             say("Warning: the exam is closed, so this token can only ask for the status.")
 
@@ -155,7 +157,7 @@ def revoke(path: Path, name: str) -> None:
     """End a candidate's token at once, and take it off the leaderboard. Its attempts are kept."""
     with store.opened(path) as db:
         say(f"Revoked {store.write(db, roster.revoke, name).name}. `qagym exam invite --renew` undoes that.")
-        write_board(path, standing := board.board_of(db))
+        standing = store.write(db, publish, path)
     if standing["closed"] and standing["private"] is None:
         say(f"To rank the others again: qagym exam close {path}")
 
@@ -188,6 +190,7 @@ def amend_terms(path: Path, terms: dict[str, Any]) -> None:
     """Change an open exam's terms, even while it is served. Others stay, and `--deadline none` lifts that."""
     with store.opened(path) as db:
         now = store.write(db, amend, terms)
+        store.write(db, publish, path)
     say(
         f"Each candidate has {counted(now.attempts, 'attempt')}, {counted(now.max_open, 'open episode')} and "
         f"{now.rate:g} requests a second, {f'until {moment(now.deadline)}' if now.deadline else 'with no deadline'}."
@@ -232,7 +235,7 @@ def close(path: Path, force: bool, as_json: bool, backstage: Backstage) -> None:
         if ended := store.write(db, end):
             say(f"Ended {counted(ended, 'open attempt')}, whose unplayed episodes count as zero.")
         host.conclude(path, backstage)
-        write_board(path, standing := board.board_of(db))
+        standing = store.write(db, publish, path)
     if as_json:
         print_json(standing, sys.stdout)
     else:

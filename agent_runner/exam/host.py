@@ -80,6 +80,7 @@ def serve(path: Path, backstage: Backstage, settings: Settings, http_port: int) 
             env, grader = await stack.enter_async_context(hosted.connected())
             hall = Hall(hosted.store, hosted.paper, env, metrics, log)
             marker = Marker(path, hosted.store, hosted.paper, env, grader, log)
+            stack.push_async_callback(marker.leave)
             for chore in (hall.keep_time(), marker.keep_up(hall.ended, hall.forget)):
                 stack.push_async_callback(_stop, asyncio.create_task(chore))
             server = GrpcServer(settings, ports["port"])

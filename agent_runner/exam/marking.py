@@ -15,7 +15,7 @@ from agent_runner.agents.agent import Agent, Left, Player, Turn
 from agent_runner.comparison import judge_pairs, ranks_of
 from agent_runner.exam import attempts, board
 from agent_runner.exam.board import Entry, Place
-from agent_runner.exam.page import write_board
+from agent_runner.exam.page import publish
 from agent_runner.exam.paper import Paper
 from agent_runner.exam.store import Db, Store
 from agent_runner.exits import Unfinished
@@ -79,11 +79,17 @@ class Marker:
                 if not (self._path / entry.folder / folder.REPORT).exists():
                     await self._mark(entry)
             await self._store.write(board.set_ranking, await asyncio.to_thread(self._ranked, entries))
-        if (standing := board.board_of(db)) != self._written:
-            write_board(self._path, standing)
-            self._written = standing
+        if board.board_of(db) != self._written:
+            self._written = await self._store.write(publish, self._path)
         if faults:
             raise faults[0]
+
+    async def leave(self) -> None:
+        """A stop can come between a score and its page."""
+        try:
+            await self._store.write(publish, self._path)
+        except QagymError as error:
+            self._log.warning("the leaderboard's file may be out of date", reason=str(error))
 
     async def _mark(self, entry: Entry) -> None:
         paper, path = self._paper, self._path / entry.folder

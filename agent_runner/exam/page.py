@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
 
-from agent_runner.exam.board import PRIVATE_DIGITS, PUBLIC_DIGITS, Row
+from agent_runner.exam.board import PRIVATE_DIGITS, PUBLIC_DIGITS, Row, board_of
+from agent_runner.exam.store import Db
 from agent_runner.report.shell import asset, document
 from agent_runner.runs.files import replacing
 from agent_runner.terminal import counted
@@ -18,9 +19,12 @@ _TIES = (
 )
 
 
-def write_board(folder: Path, board: Row) -> None:
+def publish(db: Db, folder: Path) -> Row:
+    """For `store.write`. The server and the commands then take turns, and none puts an older board over a newer."""
+    board = board_of(db)
     with replacing(folder / PAGE) as partial:
         partial.write_text(page_of(board), encoding="utf-8")
+    return board
 
 
 def page_of(board: Row) -> str:

@@ -4,13 +4,15 @@ import json
 import random
 import sqlite3
 import ssl
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
 import trustme
 
-from agent_runner.exam import attempts, roster, store, terms
+from agent_runner.exam import attempts, page, roster, store, terms
 from agent_runner.exam.paper import private_part
 from qagym.errors import Conflict, InvalidInput
 from tests.agent_runner.command import qagym, wait_for
@@ -138,6 +140,45 @@ def test_the_deadline_ends_attempts_and_closes_the_exam(new_exam, backstage):
         assert ada.refusal("step", episode=second.handle, step=0, action="late").startswith("409")
     assert sum(line["score"] for line in exam.lines("ada-1")) == 1
     assert "Final ranking" in (exam.path / "leaderboard.html").read_text()
+
+
+def test_each_command_that_changes_the_leaderboard_writes_its_page_with_no_server_running(new_exam, backstage):
+    with new_exam().served(*backstage) as exam:
+        exam.http("Ada").answer(QUIZ.get)
+    shown = (exam.path / "leaderboard.html").read_text
+    assert "Ada" in shown()  # though the server stopped as soon as there was a score
+    exam.host("revoke", "Ada")
+    assert "Ada" not in shown()
+    exam.host("invite", "Ada", "--renew")
+    assert "Ada" in shown()
+    exam.host("amend", "--title", "Spring term")
+    assert "Spring term" in shown()
+
+
+def test_a_slow_writer_of_the_page_cannot_put_back_a_candidate_who_was_revoked(new_exam, backstage, monkeypatch):
+    with new_exam().served(*backstage) as exam:
+        exam.http("Ada").answer(QUIZ.get)
+    has_read, revoked, page_of = threading.Event(), threading.Event(), page.page_of
+
+    def dawdle(board):
+        if not has_read.is_set():
+            has_read.set()
+            revoked.wait(0.5)  # in vain, unless the other writer can get past
+        return page_of(board)
+
+    def publish():
+        with store.opened(exam.path) as db:
+            store.write(db, page.publish, exam.path)
+
+    monkeypatch.setattr(page, "page_of", dawdle)
+    with ThreadPoolExecutor(1) as pool, store.opened(exam.path) as db:
+        slow = pool.submit(publish)
+        assert has_read.wait(60)
+        store.write(db, roster.revoke, "Ada")
+        publish()
+        revoked.set()
+        slow.result()
+    assert "Ada" not in (exam.path / page.PAGE).read_text()
 
 
 @pytest.mark.long

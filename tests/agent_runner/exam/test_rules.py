@@ -9,7 +9,7 @@ import grpc
 import pytest
 
 from qagym.tasks import get_task, to_action
-from tests.agent_runner.command import qagym
+from tests.agent_runner.command import qagym, wait_for
 from tests.agent_runner.exam.exams import QUIZ, Grpc, Http, Refused
 
 BOXES = ("fix_bboxes", "--episodes", 4)
@@ -190,6 +190,7 @@ def test_a_token_is_stored_hashed_and_ends_when_it_is_revoked_or_renewed(quiz):
     (token,) = done.stdout.split()
     ada = Http(quiz.ports["http-port"], token)
     assert ada.answer(QUIZ.get)["score"] == 1
+    wait_for(lambda: "Grace" in (quiz.path / "leaderboard.html").read_text())  # the last file that the server writes
     assert not any(token.encode() in path.read_bytes() for path in quiz.path.rglob("*") if path.is_file())
     assert "invited already" in quiz.host("invite", " grace  HOPPER", code=2).stderr
     quiz.host("revoke", "grace hopper")
