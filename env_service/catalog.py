@@ -9,7 +9,7 @@ from qagym.tasks.data import Dataset, Divided, side_of
 from qagym.tasks.listing import can_use, task_infos, unfit, uses
 from qagym.tasks.registry import every_version, find_task, rules_versions, usual_tasks
 from qagym.v1.env_pb2 import DatasetInfo, ListTasksResponse, Warnings
-from qagym.v1.episode_pb2 import SPLIT_TRAIN, Start
+from qagym.v1.episode_pb2 import Start
 
 
 class Catalog:
@@ -24,27 +24,23 @@ class Catalog:
             for name, dataset in datasets.items()
         }
         self._listed = {task.name for task in every_version() if task.size(None) is not None}
-        self._sources: dict[tuple[object, ...], tuple[Task, Dataset | None, Presentation]] = {}
+        self._presentations: dict[tuple[str, int], Presentation] = {}
         self.listing = ListTasksResponse(
             tasks=task_infos(datasets), datasets=[info for _, info in self._datasets.values()], left_out=left_out
         )
 
     def begin(self, start: Start) -> tuple[Episode, Mapping[str, str]]:
         """With its problem's tags."""
-        name, version = start.dataset, start.rules_version if start.HasField("rules_version") else None
-        # Only one that has been checked is kept, so there are few.
-        key = start.task, version, name, name and start.dataset_digest, start.split == SPLIT_TRAIN
-        task, dataset, presentation = self._sources.get(key) or self._sources.setdefault(key, self._source(start))
+        task = _pinned(start) if start.HasField("rules_version") else get_task(start.task)
+        dataset = self._dataset(task, start) if start.dataset else None
         episode = Episode.start(task, start, dataset)
+        key = task.name, task.rules_version
+        presentation = self._presentations.get(key) or self._presentations.setdefault(key, task.presentation())
         return episode, presentation.tags(episode.trajectory.problem, dataset)
 
     def is_listed(self, start: Start) -> bool:
         """Whether a valid start names one of a list of problems, and not a generated one."""
         return bool(start.dataset) or start.task in self._listed
-
-    def _source(self, start: Start) -> tuple[Task, Dataset | None, Presentation]:
-        task = _pinned(start) if start.HasField("rules_version") else get_task(start.task)
-        return task, self._dataset(task, start) if start.dataset else None, task.presentation()
 
     def _dataset(self, task: Task, start: Start) -> Dataset:
         wanted = start.dataset_digest
