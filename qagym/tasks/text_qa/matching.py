@@ -68,7 +68,7 @@ def judge(problem: TextQaProblem, reply: str) -> Verdict:
     return Verdict(0.0, reason) if reason else PARTIAL
 
 
-@remembered(texts=32_768, chars=120)  # about 25 MB when full, and room for every answer of SQuAD dev
+@remembered(texts=32_768, chars=120)  # room for every answer of SQuAD dev
 def form(text: str) -> _Form:
     its_tokens = tokens(text)
     stems = tuple(map(stem, its_tokens))

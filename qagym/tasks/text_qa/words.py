@@ -17,7 +17,7 @@ _BREAK = re.compile(r"[,;:/\\|()\[\]{}!?.\n\r\t\v\f]| -|- |\" +\"|' +'")
 _I_THINK = re.compile(r" (?:think|believe|would|am)\b")
 _MODAL = re.compile(r" (?:be|have|not|well|also)\b", re.IGNORECASE)
 _DECIMAL = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,9})?")
-_ONLY_WORDS = re.compile(r"((?:[A-Za-z]++ ?)++)[.?]?")
+_ONLY_LETTERS = re.compile(r"((?:[A-Za-z]++ ?)++)[.?]?")
 # Only `read` sees the numbers in "minus five", "twenty-one", "5 million" and "World War I".
 NEEDS_READING = vocabulary.MINUS | vocabulary.TENS | {"i", "cent", *vocabulary.POWERS}
 _READ_TOGETHER = NEEDS_READING | vocabulary.CONJUNCTIONS | {"may"}
@@ -57,8 +57,8 @@ def _singular(token: str) -> str:
 
 def read(text: str) -> list[Word]:
     text = tidy(fold(text))
-    if (plain := _ONLY_WORDS.fullmatch(text)) and _READ_TOGETHER.isdisjoint(plain[1].lower().split()):
-        return list(map(_word, plain[1].split()))  # most questions and answers, and several times quicker
+    if (plain := _ONLY_LETTERS.fullmatch(text)) and _READ_TOGETHER.isdisjoint(plain[1].lower().split()):
+        return list(map(_word, plain[1].split()))  # most questions and answers, and over twice as quick
     words: list[Word] = []
     end, last = 0, ""
     for found in token_pattern(text.isascii()).finditer(text):
