@@ -7,7 +7,9 @@ import threading
 import warnings
 import weakref
 from collections.abc import Mapping, Sequence
+from inspect import currentframe
 from os import PathLike
+from traceback import walk_stack
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from qagym.access import Access
@@ -24,6 +26,10 @@ if TYPE_CHECKING:
     from qagym.client import SyncEnvClient, SyncEpisode
 
 AnyEpisode: TypeAlias = "Episode | SyncEpisode"
+
+
+class FewProblemsWarning(UserWarning):
+    """More problems were asked for than a list has."""
 
 
 class UndividedWarning(UserWarning):
@@ -179,9 +185,22 @@ class _Service:
         return self._client
 
 
+def warn_if_short(problems: Problems, asked: int, effect: str) -> None:
+    if (size := problems.size) and size < asked:
+        split = "train" if problems.start().split == SPLIT_TRAIN else "test"
+        has = f"{problems.task.name} has only {size:,} problem{'s' * (size != 1)} in the {split} split"
+        _warn_caller(FewProblemsWarning(f"{has}, so {effect}."))
+
+
+def _warn_caller(warning: Warning) -> None:
+    """It cites the nearest line outside qagym, however many of its layers lie between."""
+    packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in walk_stack(currentframe()))
+    warnings.warn(warning, stacklevel=next((at for at, name in enumerate(packages, 1) if name != "qagym"), 1))
+
+
 def _warn_of_training(name: str, split: int) -> None:
     if split == SPLIT_TRAIN and (warning := undivided_warning(name)):
-        warnings.warn(warning, UndividedWarning, stacklevel=4)
+        _warn_caller(UndividedWarning(warning))
 
 
 def checked_source(source: object) -> Source:

@@ -16,7 +16,7 @@ from typing import Any, ClassVar, cast
 
 from qagym.chat import Chat, Message, Problems
 from qagym.errors import InvalidInput, listed
-from qagym.problems import AnyEpisode
+from qagym.problems import AnyEpisode, warn_if_short
 from qagym.tasks import ActionType, Content, grade
 from qagym.tasks.images import IMAGE, decode
 from qagym.tasks.vision import Look
@@ -111,6 +111,8 @@ def _rows(
 ) -> list[dict[str, Any]]:
     problems, look = _opened(task, settings)
     try:
+        indexes = list(indexes)
+        warn_if_short(problems, asked := len(set(indexes)), f"these {asked:,} indexes repeat them")
         return [row(Chat(problems.open(index=n), **options, **asdict(look))) | {"index": n} for n in indexes]
     finally:
         problems.close()

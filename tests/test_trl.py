@@ -1,12 +1,14 @@
 import gc
 import inspect
+import warnings
 from dataclasses import replace
 
 import pytest
 
 from qagym.errors import InvalidInput, Unavailable
+from qagym.problems import FewProblemsWarning, UndividedWarning
 from qagym.tasks import all_tasks, get_task
-from qagym.trl import environment_class
+from qagym.trl import environment_class, environment_rows, prompt_rows
 from tests.services import env_service, metric, until
 
 
@@ -110,3 +112,16 @@ def test_an_outage_stops_the_training_and_is_never_a_reward():
         rollout.answer("Oslo")  # TRL catches this one
     with pytest.raises(Unavailable):
         rollout.get_reward()
+
+
+@pytest.mark.parametrize("rows", [environment_rows, prompt_rows])
+def test_rows_warn_the_callers_line_of_an_undivided_list_and_of_one_that_they_repeat(rows, tmp_path):
+    (quiz := tmp_path / "quiz.csv").write_text("question,answer\nOne?,1\nTwo?,2\n")
+    with warnings.catch_warnings(action="always", record=True) as caught:
+        assert len(rows("text_qa", [0, 1, 1, 0], dataset=quiz, split="test")) == 4 and not caught
+        assert len(rows("text_qa", iter(range(3)), dataset=quiz)) == 3
+    assert [(one.category, one.filename) for one in caught] == [
+        (UndividedWarning, __file__),
+        (FewProblemsWarning, __file__),
+    ]
+    assert "only 2 problems in the train split, so these 3 indexes repeat them" in str(caught[1].message)

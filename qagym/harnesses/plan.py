@@ -3,7 +3,6 @@
 import json
 import os
 import threading
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from functools import lru_cache
@@ -16,7 +15,7 @@ from qagym.chat import Chat, Problems
 from qagym.datasets import Source
 from qagym.datasets.sources.source import local_path
 from qagym.errors import InvalidInput, Mismatch, listed, shown
-from qagym.problems import AnyEpisode, checked_source
+from qagym.problems import AnyEpisode, checked_source, warn_if_short
 from qagym.tasks import Episode, get_task, problem_digest, seeds
 from qagym.tasks.start import PARTIAL, make_start, settled
 
@@ -26,10 +25,6 @@ _LOADING = ("task", "dataset", "split", "rules_version", "settings", "address")
 _PROMPTING = ("tools", "system_prompt", "user_template", "boxes", "image_size", "model")
 
 _loading = threading.Lock()
-
-
-class FewProblemsWarning(UserWarning):
-    """More problems were asked for than a list has."""
 
 
 @dataclass(frozen=True)
@@ -131,20 +126,19 @@ class Plan:
 
     def listing(self, problems: Problems) -> Iterator[tuple[int, str, Chat]]:
         """The index, digest and opening chat of each problem, as `qagym run` picks them."""
-        indexes = iter(self._indexes(problems.size))
+        indexes = iter(self._indexes(problems))
         while batch := list(islice(indexes, _BATCH)):
             opened = problems.begin([problems.start(self.seed, index) for index in batch])
             for index, episode in zip(batch, opened, strict=True):
                 yield index, _digest(episode), self.chat(episode)
 
-    def _indexes(self, size: int | None) -> Iterable[int]:
-        if size and size < (asked := self.episodes or self.sample or 0):
-            has = f"{self.task} has only {size:,} problem{'s' * (size != 1)} in the {self.split} split"
-            effect = f"episodes={asked} repeats them" if self.episodes else f"sample={asked} takes them all"
-            warnings.warn(f"{has}, so {effect}.", FewProblemsWarning, stacklevel=2)
+    def _indexes(self, problems: Problems) -> Iterable[int]:
+        size, asked = problems.size, self.episodes or self.sample or 0
+        effect = f"episodes={asked} repeats them" if self.episodes else f"sample={asked} takes them all"
+        warn_if_short(problems, asked, effect)
         if self.sample and size:
             return seeds.sample(size, self.sample, self.seed) if self.sample < size else range(size)
-        return islice(count(), self.episodes or self.sample or size)
+        return islice(count(), asked or size)
 
 
 def _absolute(source: Source, beside: Path | None = None) -> Source:

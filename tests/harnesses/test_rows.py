@@ -11,9 +11,9 @@ from PIL import Image
 from qagym.chat import Chat, Problems
 from qagym.datasets import Source
 from qagym.errors import Mismatch, QagymError
-from qagym.harnesses.plan import FewProblemsWarning, Plan
+from qagym.harnesses.plan import Plan
 from qagym.harnesses.verl import compute_score, write_prompts
-from qagym.problems import UndividedWarning
+from qagym.problems import FewProblemsWarning, UndividedWarning
 from qagym.tasks import all_tasks
 from tests import needs
 from tests.agent_runner.command import lines_of, qagym
@@ -66,8 +66,9 @@ def test_the_sides_of_a_divided_set_share_no_row_and_lose_none(written, gates):
     source = Source.parse(f"{gates}?holdout=0.1")
     train, test = (written("text_qa", dataset=source, split=side) for side in ("train", "test"))
     assert len({row["prompt"][1]["content"] for row in train + test}) == len(train) + len(test) == 300
-    with pytest.warns(UndividedWarning):
+    with pytest.warns(UndividedWarning) as caught:
         assert len(written("text_qa", dataset=gates)) == 300
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.filterwarnings("ignore::qagym.problems.UndividedWarning")
