@@ -68,13 +68,13 @@ class Metrics:
     def become(self, worker: int) -> None:
         """Takes over a worker's row. Counters go on from a worker that died; its gauges died with it."""
         self.row = self._rows[worker]
-        if self.row[_PID]:
-            self._restarts.add()
-        self.row[_PID] = float(os.getpid())
+        earlier, self.row[_PID] = self.row[_PID], float(os.getpid())
         for family in self._families:
             if family.kind == "gauge":
                 for column in family.columns:
                     self.row[column] = 0.0
+        if earlier:  # last, so that a page which counts the restart has nothing of the dead worker's
+            self._restarts.add()
 
     def page(self) -> bytes:
         from prometheus_client import generate_latest

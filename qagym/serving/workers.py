@@ -64,6 +64,7 @@ def supervise(settings: Settings, work: Work, ready: Callable[[], None], parent:
                 if not readable and pulses[worker].has_stopped(_POLL):
                     log.error("worker hung; killing it", worker=worker, pid=pid, hang_seconds=settings.hang_seconds)
                     os.kill(pid, signal.SIGKILL)
+                    pulses[worker] = Pulse(0)  # it may take some looks to die
     finally:
         os.close(lifeline_end)
         _wait_for(workers, settings.drain_seconds + _GRACE_SECONDS)
