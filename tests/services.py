@@ -15,16 +15,21 @@ from qagym.serving.child import ChildService
 from qagym.tasks import Episode, get_task, to_action
 from qagym.tasks.start import make_start
 from qagym.v1 import env_pb2, env_pb2_grpc
+from tests.ports import held_port
 
 NO_PROXY = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
 
 
 def env_service(*arguments):
-    return ChildService("env_service", "--metrics-port", "0", *map(str, arguments), quiet=True)
+    return _service("env_service", *arguments)
 
 
 def grader_service(*arguments):
-    return ChildService("grader_service", "--metrics-port", "0", *map(str, arguments), quiet=True)
+    return _service("grader_service", *arguments)
+
+
+def _service(module, *arguments):
+    return ChildService(module, *map(str, ("--port", held_port(), "--metrics-port", 0, *arguments)), quiet=True)
 
 
 def http_get(url, headers=None, context=None):

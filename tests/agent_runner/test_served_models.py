@@ -22,6 +22,7 @@ from qagym.tasks import get_task, grade
 from tests import needs
 from tests.agent_runner.command import launch
 from tests.agent_runner.llm_runs import finish, lines_in, qagym_run, summary_of
+from tests.ports import held_port
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(3600)]
 
@@ -56,8 +57,7 @@ def seeing(tmp_path):
 
 def serving(model, log, *flags):
     needs.package("uvicorn")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = held_port()
     program = Path(sys.executable).with_name("transformers")
     command = [program, "serve", model, "--dtype", "float32", "--host", "127.0.0.1", "--port", str(port), *flags]
     with log.open("w") as out, subprocess.Popen(command, stdout=out, stderr=out, start_new_session=True) as server:

@@ -12,6 +12,7 @@ from qagym.serving.child import ChildService
 from tests.agent_runner.command import launch
 from tests.agent_runner.fake_endpoint import error
 from tests.grader_service.judges import FakeJudge
+from tests.ports import held_port
 
 REPLICAS = 3
 JUDGE_CONCURRENCY = 4  # for each grader
@@ -32,8 +33,8 @@ class Replica(Process):
 
     def __init__(self, module, *arguments):
         self._module, self._arguments = module, [str(argument) for argument in arguments]
-        self._child = ChildService(module, *self._arguments, quiet=True)
-        self._port = None
+        self._port = held_port()
+        self.start_again()
 
     @property
     def process(self):
@@ -41,8 +42,7 @@ class Replica(Process):
 
     @property
     def address(self):
-        self._port = self._port or self._child.ports["port"]
-        return f"127.0.0.1:{self._port}"
+        return self._child.address
 
     def up(self):
         assert self.process.poll() is None, f"{self._module} ended by itself: {list(self._child.log)}"

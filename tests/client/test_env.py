@@ -123,7 +123,7 @@ async def test_episodes_that_are_closed_left_or_forgotten_are_freed():
 
 async def test_gives_up_on_a_service_that_never_answers():
     with socket.create_server(("127.0.0.1", 0)) as mute:
-        async with EnvClient(f"127.0.0.1:{mute.getsockname()[1]}", timeout=0.2, patience=0.2) as client:
+        async with EnvClient(f"127.0.0.1:{mute.getsockname()[1]}", timeout=2, patience=0.2) as client:
             with pytest.raises(Unavailable, match=r"env service at 127\.0\.0\.1.*no answer"):
                 await client.reset("fix_bboxes")
 

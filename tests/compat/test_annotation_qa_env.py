@@ -81,11 +81,11 @@ async def test_an_episode_outlives_its_service():
 
 
 async def test_a_hung_service_is_given_up_on_and_the_step_is_taken_once(front):
-    async with AnnotationQAEnv(front.url, timeout=1, patience=0) as env:
+    async with AnnotationQAEnv(front.url, timeout=4, patience=0) as env:
         await env.reset()
         front.process.send_signal(signal.SIGSTOP)
         try:
-            with pytest.raises(Unavailable, match="no reply within 1 s"):
+            with pytest.raises(Unavailable, match="no reply within 4 s"):
                 await env.step(MOVE)
         finally:
             front.process.send_signal(signal.SIGCONT)

@@ -9,6 +9,7 @@ from tests.services import http_get
 class Prometheus:
     def __init__(self, address):
         self._address = address
+        self.moment = ""  # that queries are about, if not the present
 
     def query(self, expression):
         """Each series' labels and value. Nothing while it is starting; a bad expression raises."""
@@ -16,7 +17,7 @@ class Prometheus:
             http_get(f"http://{self._address}/-/ready")
         except OSError:
             return []
-        found = self.get("query", query=expression)["result"]
+        found = self.get("query", query=expression, time=self.moment)["result"]
         return [(series["metric"], float(series["value"][1])) for series in found]
 
     def by(self, label, expression):

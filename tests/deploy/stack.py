@@ -4,16 +4,15 @@ import json
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import time
 import urllib.error
-from contextlib import ExitStack
 
 import trustme
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests import needs
+from tests.ports import held_port
 from tests.services import http_get
 
 DEFAULT_PORTS = {"QAGYM_ENV_PORT": 50051, "QAGYM_GRADER_PORT": 50052, "QAGYM_HTTP_PORT": 8000}
@@ -56,8 +55,7 @@ def status(url, context=None, **headers):
 
 
 def free_ports(names=DEFAULT_PORTS):
-    with ExitStack() as held:
-        return {name: held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for name in names}
+    return {name: held_port() for name in names}
 
 
 class Stack:

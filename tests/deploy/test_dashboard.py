@@ -4,6 +4,7 @@ import json
 import math
 import re
 import subprocess
+import time
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -48,12 +49,18 @@ def watched(tmp_path_factory):
         command = [program, "--web.listen-address", f"127.0.0.1:{own_port}", "--log.level", "warn"]
         stack.callback(stack.enter_context(subprocess.Popen(command, cwd=folder)).kill)
         prometheus = Prometheus(f"127.0.0.1:{own_port}")
-        wait_for(lambda: len(prometheus.query("up")) == 4, "the first scrapes", 60)
+        wait_for(lambda: sorted(up for _, up in prometheus.query("up")) == [0, 1, 1, 1], "the first scrapes", 60)
 
         services = "--env", ",".join(env.address for env in envs), "--grader", grader.address
         qagym("run", *PLAYED, "--episodes", 8, *services, "--out", folder / "run")
-        (ended,) = (value for _, value in prometheus.query("vector(time())"))
-        wait_for(lambda: len(prometheus.query(f"timestamp(up) > {ended}")) == 4, "scrapes after the run", 60)
+        ended = time.time()
+
+        def settled():
+            """A scrape that takes over a second fails, so all queries are of one moment at which none had."""
+            prometheus.moment = time.time() - 5  # those that began before it have ended
+            return len(prometheus.query(f"timestamp(up) > {ended} and up == 1")) == 3
+
+        wait_for(settled, "scrapes after the run", 60)
         yield SimpleNamespace(prometheus=prometheus, tasks=tasks_of(folder / "run"))
 
 

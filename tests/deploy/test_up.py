@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.agent_runner.command import lines_of, results_of, tasks_of
 from tests.agent_runner.fake_endpoint import MODEL
 from tests.deploy.stack import DEFAULT_PORTS, Stack, docker, free_ports, inspect, run, status, wait_for
 from tests.examples.foreign_clients import CLIENTS, check_played, run_client
+from tests.ports import held_port
 
 pytestmark = [pytest.mark.docker, pytest.mark.timeout(1800)]
 
@@ -31,10 +33,18 @@ def attached(stack, output):
         process.wait()
 
 
+def taken(port):
+    """Linux deals the default ports to clients too, and one that has closed keeps its port for a minute."""
+    with suppress(OSError):
+        return held_port(port)
+
+
 @pytest.fixture(scope="module")
 def stack(image, tmp_path_factory):
     """In CI it has no variable set, so it builds its own image and takes the default ports."""
     variables = {} if os.environ.get("QAGYM_TEST_EVERYTHING") else {**free_ports(), "QAGYM_IMAGE": image}
+    for port in () if variables else DEFAULT_PORTS.values():
+        wait_for(partial(taken, port), f"port {port}", 90)
     clone = Stack(tmp_path_factory.mktemp("clone"), **variables)
     shutil.copy(needs.ROOT / "examples" / "quiz.csv", clone.folder / "data")
     (clone.folder / "data" / "broken.json").write_text("{")

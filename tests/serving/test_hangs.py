@@ -17,7 +17,7 @@ WATCHED = {"PYTHONPATH": str(Path(__file__).with_name("watched"))}
 
 
 async def test_a_worker_that_hangs_is_replaced_and_the_other_is_left_alone():
-    with env_service("--workers", 2, "--hang-seconds", 2) as service:
+    with env_service("--workers", 2, "--hang-seconds", 5) as service:
         assert service.address
         supervisor = psutil.Process(service.process.pid)
         hung, sound = supervisor.children()
@@ -31,7 +31,7 @@ async def test_a_worker_that_hangs_is_replaced_and_the_other_is_left_alone():
 
 @pytest.mark.parametrize("how", ["asleep", pytest.param("spinning", marks=pytest.mark.slow)])
 async def test_a_lone_process_that_hangs_says_where_and_ends(how):
-    with ChildService("env_service", "--hang-seconds", "1", env=WATCHED, quiet=True) as service:
+    with ChildService("env_service", "--hang-seconds", "4", env=WATCHED, quiet=True) as service:
         async with raw_stream(service.address) as stream:
             await stream.one(reset(1, make_start("text_qa", index=0, rules_version=1)))
             await stream.call.write(env_pb2.PlayRequest(commands=[step(1, answer={"answer": f"Oslo is {how}"})]))

@@ -30,8 +30,10 @@ def series(service):
 
 async def test_work_is_counted_by_task_on_every_front_and_the_released_names_are_its_sum(env):
     def counts(name):
-        found = by("task", env, f"qagym_env_task_{name}")
-        assert found.keys() == all_tasks().keys() and metric(env, f"qagym_env_{name}") == sum(found.values())
+        page = samples(env)
+        found = {one.labels["task"]: one.value for one in page if one.name == f"qagym_env_task_{name}"}
+        (total,) = (one.value for one in page if one.name == f"qagym_env_{name}")
+        assert found.keys() == all_tasks().keys() and total == sum(found.values())
         return {task: count for task, count in found.items() if count}
 
     async with raw_stream(env.address) as one, raw_stream(env.address) as two:

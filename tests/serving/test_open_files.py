@@ -1,6 +1,7 @@
 import asyncio
 import resource
 import socket
+import time
 from contextlib import AsyncExitStack, ExitStack, suppress
 
 import aiohttp
@@ -15,6 +16,7 @@ from qagym.serving.child import ChildService
 from qagym.serving.metrics import Metrics
 from qagym.serving.settings import Settings
 from qagym.v1 import env_pb2
+from tests.ports import held_port
 from tests.services import health, http_get, played, raw_stream, reset, until
 
 HARD = 128
@@ -31,11 +33,19 @@ async def play_over_sockets(stack, service, count):
     """The first reply on each, with all of them left open."""
     session = await stack.enter_async_context(aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)))
 
-    async def first_reply():
-        ws = await session.ws_connect(f"http://127.0.0.1:{service.ports['http-port']}/ws")
-        stack.push_async_callback(ws.close)
-        await ws.send_json({"type": "reset", "data": {"task": "text_qa_easy"}})
-        return await ws.receive_json()
+    url = f"http://127.0.0.1:{service.ports['http-port']}/ws"
+
+    async def first_reply(tries=3):
+        began = time.monotonic()
+        try:
+            ws = await session.ws_connect(url)
+            stack.push_async_callback(ws.close)
+            await ws.send_json({"type": "reset", "data": {"task": "text_qa_easy"}})
+            return await ws.receive_json()
+        except (aiohttp.ClientError, aiohttp.WSMessageTypeError):
+            if tries == 1 or time.monotonic() - began < 0.5:  # only one who is slower than that may be cut off
+                raise
+            return await first_reply(tries - 1)
 
     return await asyncio.gather(*(first_reply() for _ in range(count)))
 
@@ -88,8 +98,7 @@ async def test_connections_that_never_speak_cannot_keep_health_out(port, tmp_pat
 @pytest.mark.parametrize("said", [b"", b"GET /metr"])
 async def test_the_metrics_port_closes_a_connection_that_asks_nothing(said, monkeypatch):
     monkeypatch.setattr(http_server, "_SILENT_SECONDS", 0.1)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = held_port()
     async with http_server.serve_http(http_server.metrics_app(Settings(), Metrics()), Settings(), port):
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         writer.write(said)

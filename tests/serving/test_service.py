@@ -68,6 +68,7 @@ async def test_workers_that_die_are_replaced_and_their_episodes_go_on():
                 worker.kill()
             await asyncio.gather(*(episode.step({"action_type": "submit"}) for episode in episodes))
         await until(lambda: len(set(supervisor.children()) - set(first)) == 2)
+        await until(lambda: metric(service, "qagym_worker_restarts_total") == 2)
         assert metric(service, "qagym_env_steps_total") == 500
         assert metric(service, "qagym_env_open_episodes") == 0
 

@@ -12,8 +12,15 @@ from tests.agent_runner.llm_runs import finish
 from tests.services import gone
 
 LOADS_FOR_EVER = """if True:
-    import os, sys, time
+    import contextlib, fcntl, os, sys, time
+
+    def is_tether(descriptor):
+        with contextlib.suppress(OSError):
+            return fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ASYNC
+
     if "env_service" in sys.orig_argv:
+        while sys.platform == "linux" and not any(map(is_tether, range(256))):  # the runner ties it in a moment
+            time.sleep(0.01)
         open(os.environ["LOADING"], "w").close()
         time.sleep(600)
 """

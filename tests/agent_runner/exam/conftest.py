@@ -1,4 +1,3 @@
-import copy
 import shutil
 
 import pytest
@@ -28,8 +27,7 @@ def new_exam(quiz_env, tmp_path_factory):
         if flags not in originals:
             chosen = flags or ("--dataset", "quiz")
             originals[flags] = Exam(tmp_path_factory.mktemp("original") / "exam", *chosen, "--env", quiz_env)
-        exam = copy.deepcopy(originals[flags])
-        exam.path = shutil.copytree(exam.path, tmp_path_factory.mktemp("copy") / "exam")
+        exam = Exam(shutil.copytree(originals[flags].path, tmp_path_factory.mktemp("copy") / "exam"))
         with store.opened(exam.path) as db:
             store.write(db, terms.amend, {"rate": 10_000} | changes)
         return exam

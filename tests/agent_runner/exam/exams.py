@@ -16,10 +16,12 @@ from agent_runner.exam.paper import paper_of
 from qagym.tasks import Content, action_dict, get_task, to_action, view
 from qagym.tasks.images import decode
 from qagym.v1 import exam_pb2 as pb
-from tests.agent_runner.command import BYTECODE, lines_of, qagym
+from tests.agent_runner.command import BYTECODE, lines_of, qagym, wait_for
 from tests.agent_runner.llm_runs import environment
+from tests.ports import held_port
 from tests.services import NO_PROXY
 
+SEEDED = "--seed", 0xD1CE_5EED_0BAD_CAFE  # as long as a secret one
 QUIZ = {f"What is the code of door {number}?": f"k{number}z" for number in range(8)}
 
 
@@ -30,10 +32,10 @@ def quiz_in(folder, questions=QUIZ):
 
 
 class Exam:
-    def __init__(self, path, *flags, variables=None):
+    def __init__(self, path, *flags, variables=None, seed=SEEDED):
         """With no flags, it is one that exists."""
-        self.path, self.variables, self.ports = path, variables or {}, {"port": 0, "http-port": 0}
-        self.created = self.host("create", *flags) if flags else None
+        self.path, self.variables, self.ports = path, variables or {}, {"port": held_port(), "http-port": held_port()}
+        self.created = self.host("create", *seed, *flags) if flags else None
 
     def host(self, command, *arguments, **settings):
         return qagym("exam", command, self.path, *arguments, variables=self.variables, **settings)
@@ -55,7 +57,7 @@ class Exam:
         return lines_of(self.path / "attempts" / attempt)
 
     def start(self, *flags, python=sys.executable):
-        """On the ports that it had before, if any."""
+        """Always on the same ports."""
         ports = (word for name in ("port", "http-port") for word in (f"--{name}", self.ports[name]))
         command = [python, "-P", "-m", "agent_runner", "exam", "serve", self.path, "--child", *ports, *flags]
         with self.log.open("a") as log:
@@ -142,6 +144,9 @@ class Http:
         self.call("begin")
         while (found := self.call("next"))["episode"]:
             self.call("step", episode=found["episode"], step=0, action=reply(found["observation"]["question"]))
+        if found["score"] is None:  # the server waits for it only so long
+            wait_for(lambda: self.call("status")["score"] is not None)
+            found |= self.call("status")
         return found
 
 

@@ -145,7 +145,7 @@ def env_with(quiz, *flags):
 
 
 def test_each_exam_has_a_secret_seed_and_worlds_of_its_own(tmp_path, env_address):
-    exams = [Exam(tmp_path / name, "fix_bboxes", "--episodes", 2, "--env", env_address) for name in "ab"]
+    exams = [Exam(tmp_path / name, "fix_bboxes", "--episodes", 2, "--env", env_address, seed=()) for name in "ab"]
     seeds = [exam.paper.manifest["settings"]["seed"] for exam in exams]
     shared = {world_of(Start(task="search_qa", seed=seed), 2000) for seed in range(500)}
     assert (

@@ -44,7 +44,7 @@ def test_a_cell_shows_a_bar_can_be_interrupted_and_goes_on_when_run_again(kernel
         if "| 5/8" in shown[-1] and not interrupted:
             interrupted.append(manager.interrupt_kernel())
 
-    first = client.execute_interactive(f"wait = [100]\n{cell}", output_hook=watch, timeout=120)
+    first = client.execute_interactive(f"wait = [100]\n{cell}", output_hook=watch, timeout=120, stop_on_error=False)
     assert first["content"]["ename"] == "KeyboardInterrupt" and "The run is unfinished" in "".join(shown)
     shown.clear()
     second = client.execute_interactive(f"wait = [0]\n{cell}", output_hook=watch, timeout=120)

@@ -32,7 +32,10 @@ def sentences(page):
 
 
 def follow(page, words, link):
+    before = page.wait_for_selector(".side")
     page.locator("#reasons li", has_text=words).get_by_text(link).click()
+    if link == "Examples":  # they take the place of those that were shown, a moment later
+        before.wait_for_element_state("hidden")
 
 
 def row(page, card, label):

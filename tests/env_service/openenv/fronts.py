@@ -10,6 +10,7 @@ import aiohttp
 from qagym.serving.child import ChildService
 from qagym.tasks import action_dict
 from tests import needs
+from tests.ports import held_port
 from tests.services import played
 
 SUBMIT = {"action_type": "submit"}
@@ -25,7 +26,7 @@ def strict(text):
 
 class Front(ChildService):
     def __init__(self, *arguments, env=None):
-        ports = ("--http-port", "0", "--metrics-port", "0")
+        ports = ("--http-port", str(held_port()), "--metrics-port", "0")
         super().__init__("env_service", *ports, *map(str, arguments), env=env, quiet=True)
 
     @property

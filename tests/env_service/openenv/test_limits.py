@@ -97,16 +97,19 @@ async def test_a_slow_body_or_slow_headers_are_given_up_on(impatient):
         assert await headers.read() == b""
 
 
-async def test_a_silent_socket_is_closed_and_a_busy_one_is_not(impatient):
-    async with impatient.socket(heartbeat=0.5) as silent, impatient.socket() as busy:
-        await silent.ask("reset")
-        await busy.ask("reset")
-        closing = asyncio.create_task(silent.ws.receive())
-        while not closing.done():
-            await busy.ask("state")
-            await asyncio.sleep(0.05)
-        assert tuple(closing.result()) == (WSMsgType.CLOSE, 1001, "no request for 1 s")
-        assert (await busy.ask("step", SUBMIT))["done"]
+async def test_a_silent_socket_is_closed_and_a_busy_one_is_not():
+    with Front("--idle-seconds", 4) as front:
+        async with front.socket() as silent, front.socket() as busy:
+            await busy.ask("reset")
+            await silent.ask("reset")
+            closing = asyncio.create_task(silent.ws.receive())
+            while not closing.done():
+                with suppress(ConnectionError):
+                    await silent.ws.ping()  # which is no request
+                await busy.ask("state")
+                await asyncio.sleep(0.3)
+            assert tuple(closing.result()) == (WSMsgType.CLOSE, 1001, "no request for 4 s")
+            assert (await busy.ask("step", SUBMIT))["done"]
 
 
 async def test_a_client_that_does_not_read_is_not_read_from_and_is_dropped_in_the_end(impatient):
