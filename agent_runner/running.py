@@ -22,13 +22,14 @@ from agent_runner.runs.folder import Run
 from agent_runner.runs.journal import Journal
 from agent_runner.runs.manifest import Manifest, differences, new_manifest, new_run_id, rules_versions
 from agent_runner.runs.plan import Shard
-from agent_runner.selection import Selection, warn_of_dataset
+from agent_runner.selection import Selection, start_of, warn_of_dataset
 from agent_runner.services import Reach, Service, loading
 from agent_runner.terminal import counted, say
 from qagym.client import EnvClient, GraderClient
 from qagym.datasets import Source
 from qagym.errors import InvalidInput, QagymError, UnknownDataset, UnknownTask, UnknownVersion, listed
 from qagym.tasks import get_task
+from qagym.v1.episode_pb2 import Start
 from qagym.v1.grader_pb2 import JudgeIdentity, Report
 
 _LISTINGS = 8  # replicas to ask for the tasks and data that a run names, or began with
@@ -104,6 +105,7 @@ class Running:
             judge = await self._graders.judge(self._run_id, self._earlier)
             manifest = await self._manifest(env, judge)
             self._settle_judge(manifest, judge)
+            await _try_settings(env, manifest)
             self.run = run = self._stack.enter_context(folder.write_run(self._path, manifest, self._earlier))
             self._stack.callback(self._say_how_to_resume)
             if self._earlier:
@@ -125,7 +127,8 @@ class Running:
         """Stops the services, and says what the agent has to say."""
         self._envs.dismiss()
         self._graders.dismiss()
-        for remark in self._agent.remarks(line.get("source_id") or "" for line in self.run.log.lines()):
+        posed = (line for line in self.run.log.lines() if line.get("problem_digest"))
+        for remark in self._agent.remarks(line.get("source_id") or "" for line in posed):
             say(remark)
 
     def conclude(self) -> results.Summary:
@@ -192,3 +195,22 @@ class Running:
         concluded = not self._job.reported or (run.path / folder.REPORT).exists()
         if folder.is_run(run.path) and not (run.log.finished and concluded):
             say(f"The run is unfinished. To go on with it, run the same command with {limit}--out {run.path}")
+
+
+async def _try_settings(env: EnvClient, manifest: Manifest) -> None:
+    """Only a task that has the data set in hand can say that a setting does not go with it."""
+
+    async def refusal(start: Start) -> QagymError | None:
+        try:
+            await (await env.reset(start)).close()
+        except QagymError as error:
+            return error
+        return None
+
+    settings = manifest["settings"]
+    for task in settings.get("task_settings", ()) if settings["dataset"] else ():
+        start = start_of(manifest, task)
+        if isinstance(error := await refusal(start), InvalidInput):
+            start.ClearField("settings")
+            if not await refusal(start):  # else the fault is that one problem's, and the run will record it
+                raise error

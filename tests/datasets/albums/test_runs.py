@@ -60,6 +60,17 @@ def test_a_run_names_what_it_finds_out_only_while_playing(tmp_path):
     assert [line["tags"]["file"] for line in lines_of(tmp_path / "run")] == ["a.jpg", "turned.jpg", "turned.jpg"]
 
 
+def test_a_setting_that_the_data_set_refuses_is_one_error_and_leaves_no_run(tmp_path):
+    photos = labelled("a", "b")
+    for name in ("old", "new"):
+        files.save(tmp_path / name, files.coco(photos) | photos_in("", photos))
+    run = ("run", "--dataset", f"{tmp_path}/old?reference={tmp_path}/new", "--out", tmp_path / "run")
+    said = qagym(*run, "--set", "flaw_rate=0.1", code=2).stderr
+    assert said.count("flaw_rate cannot be set with a reference") == 1 and not (tmp_path / "run").exists()
+    qagym(*run, "--set", "step_rewards=false")
+    assert tasks_of(tmp_path / "run")["photo_review"]["graded"] == 2
+
+
 def test_a_served_folder_gives_a_photo_that_is_larger_than_a_message(tmp_path):
     noise = saved(
         Image.frombytes("RGB", (1300, 1300), random.Random(0).randbytes(3 * 1300**2)), "PNG", compress_level=0
