@@ -42,22 +42,25 @@ def command() -> None:
 def _terms_options(inner: Command) -> Command:
     """Passes on those that were given, as `terms`."""
 
-    @click.option("--title", help="For the leaderboard. Else the folder's name.")
+    @click.option("--title", help="For the leaderboard. A new exam has its folder's name.")
     @click.option(
-        "--attempts", type=click.IntRange(1, 10_000), metavar="N", help=f"For each candidate. Else {_USUAL.attempts}."
+        "--attempts",
+        type=click.IntRange(1, 10_000),
+        metavar="N",
+        help=f"For each candidate. A new exam has {_USUAL.attempts}.",
     )
     @click.option("--deadline", metavar="WHEN", help="A time such as 2030-06-01T18:00+02:00, or a span such as 48h.")
     @click.option(
         "--max-open",
         type=click.IntRange(1, 1024),
         metavar="N",
-        help=f"A candidate's open episodes. Else {_USUAL.max_open}.",
+        help=f"A candidate's open episodes. A new exam has {_USUAL.max_open}.",
     )
     @click.option(
         "--rate",
         type=options.Number(1, 100_000),
         metavar="N",
-        help=f"A candidate's requests a second. Else {_USUAL.rate:g}.",
+        help=f"A candidate's requests a second. A new exam has {_USUAL.rate:g}.",
     )
     @wraps(inner)
     def with_terms(**values: Any) -> Any:
@@ -144,10 +147,10 @@ def invite(path: Path, name: str, renew: bool) -> None:
     """Add a candidate, and print its token. Only the token's hash is kept, so it cannot be shown again."""
     with store.opened(path) as db:
         print(store.write(db, roster.invite, name, renew))
-        if renew:
-            store.write(db, publish, path)
         if is_closed(db):
             say("Warning: the exam is closed, so this token can only ask for the status.")
+        if renew:
+            _publish_roster(db, path)
 
 
 @command.command("revoke")
@@ -157,9 +160,13 @@ def revoke(path: Path, name: str) -> None:
     """End a candidate's token at once, and take it off the leaderboard. Its attempts are kept."""
     with store.opened(path) as db:
         say(f"Revoked {store.write(db, roster.revoke, name).name}. `qagym exam invite --renew` undoes that.")
-        standing = store.write(db, publish, path)
+        _publish_roster(db, path)
+
+
+def _publish_roster(db: store.Db, path: Path) -> None:
+    standing = store.write(db, publish, path)
     if standing["closed"] and standing["private"] is None:
-        say(f"To rank the others again: qagym exam close {path}")
+        say(f"The final ranking must be made again. A running server does that, or else: qagym exam close {path}")
 
 
 @command.command("list")

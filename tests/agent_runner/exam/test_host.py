@@ -153,6 +153,12 @@ def test_each_command_that_changes_the_leaderboard_writes_its_page_with_no_serve
     assert "Ada" in shown()
     exam.host("amend", "--title", "Spring term")
     assert "Spring term" in shown()
+    exam.host("close", *backstage)
+    assert "Final ranking" in shown() and "exam close" not in exam.host("invite", "Ada", "--renew").stderr
+    for change in (("revoke", "Ada"), ("invite", "Ada", "--renew")):
+        assert "qagym exam close" in exam.host(*change).stderr and "Final ranking" not in shown()
+        exam.host("close", *backstage)
+        assert "Final ranking" in shown()
 
 
 def test_a_slow_writer_of_the_page_cannot_put_back_a_candidate_who_was_revoked(new_exam, backstage, monkeypatch):
