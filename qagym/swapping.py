@@ -17,12 +17,9 @@ def swapping(path: str | os.PathLike[str], across_machines: bool = False) -> Ite
     A writer that is alone in the folder gets the usual name, and so clears away what a killed one left. Any other
     gets a name of its own, and never waits. A folder's lock may not reach `across_machines`, so there all do.
     """
-    folder = Path(path).parent
     with ExitStack() as held:
-        alone = not across_machines and _takes(folder, held)
-        partial = (
-            Path(os.fspath(path) + PARTIAL_SUFFIX) if alone else folder / f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}"
-        )
+        alone = not across_machines and _takes(Path(path).parent, held)
+        partial = Path(os.fspath(path) + ("" if alone else f".{secrets.token_hex(6)}") + PARTIAL_SUFFIX)
         try:
             yield partial
             partial.replace(path)
