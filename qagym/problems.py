@@ -185,11 +185,10 @@ class _Service:
         return self._client
 
 
-def warn_if_short(problems: Problems, asked: int, effect: str) -> None:
-    if (size := problems.size) and size < asked:
-        split = "train" if problems.start().split == SPLIT_TRAIN else "test"
-        has = f"{problems.task.name} has only {size:,} problem{'s' * (size != 1)} in the {split} split"
-        _warn_caller(FewProblemsWarning(f"{has}, so {effect}."))
+def warn_of_few(problems: Problems, effect: str) -> None:
+    size, split = problems.size, "train" if problems.start().split == SPLIT_TRAIN else "test"
+    has = f"{problems.task.name} has only {size:,} problem{'s' * (size != 1)} in the {split} split"
+    _warn_caller(FewProblemsWarning(f"{has}, so {effect}."))
 
 
 def _warn_caller(warning: Warning) -> None:

@@ -16,7 +16,7 @@ from typing import Any, ClassVar, cast
 
 from qagym.chat import Chat, Message, Problems
 from qagym.errors import InvalidInput, listed
-from qagym.problems import AnyEpisode, warn_if_short
+from qagym.problems import AnyEpisode, warn_of_few
 from qagym.tasks import ActionType, Content, grade
 from qagym.tasks.images import IMAGE, decode
 from qagym.tasks.vision import Look
@@ -111,9 +111,11 @@ def _rows(
 ) -> list[dict[str, Any]]:
     problems, look = _opened(task, settings)
     try:
-        indexes = list(indexes)
-        warn_if_short(problems, asked := len(set(indexes)), f"these {asked:,} indexes repeat them")
-        return [row(Chat(problems.open(index=n), **options, **asdict(look))) | {"index": n} for n in indexes]
+        rows = [row(Chat(problems.open(index=n), **options, **asdict(look))) | {"index": n} for n in indexes]
+        asked = {one["index"] or 0 for one in rows}
+        if (size := problems.size) and (found := len({index % size for index in asked})) < len(asked):
+            warn_of_few(problems, f"these {len(asked):,} indexes name only {found:,}")
+        return rows
     finally:
         problems.close()
 

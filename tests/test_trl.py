@@ -119,9 +119,9 @@ def test_rows_warn_the_callers_line_of_an_undivided_list_and_of_one_that_they_re
     (quiz := tmp_path / "quiz.csv").write_text("question,answer\nOne?,1\nTwo?,2\n")
     with warnings.catch_warnings(action="always", record=True) as caught:
         assert len(rows("text_qa", [0, 1, 1, 0], dataset=quiz, split="test")) == 4 and not caught
-        assert len(rows("text_qa", iter(range(3)), dataset=quiz)) == 3
+        assert len(rows("text_qa", iter([0, 2]), dataset=quiz)) == 2
     assert [(one.category, one.filename) for one in caught] == [
         (UndividedWarning, __file__),
         (FewProblemsWarning, __file__),
     ]
-    assert "only 2 problems in the train split, so these 3 indexes repeat them" in str(caught[1].message)
+    assert "only 2 problems in the train split, so these 2 indexes name only 1" in str(caught[1].message)

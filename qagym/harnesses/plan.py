@@ -15,7 +15,7 @@ from qagym.chat import Chat, Problems
 from qagym.datasets import Source
 from qagym.datasets.sources.source import local_path
 from qagym.errors import InvalidInput, Mismatch, listed, shown
-from qagym.problems import AnyEpisode, checked_source, warn_if_short
+from qagym.problems import AnyEpisode, checked_source, warn_of_few
 from qagym.tasks import Episode, get_task, problem_digest, seeds
 from qagym.tasks.start import PARTIAL, make_start, settled
 
@@ -134,8 +134,9 @@ class Plan:
 
     def _indexes(self, problems: Problems) -> Iterable[int]:
         size, asked = problems.size, self.episodes or self.sample or 0
-        effect = f"episodes={asked} repeats them" if self.episodes else f"sample={asked} takes them all"
-        warn_if_short(problems, asked, effect)
+        if size and size < asked:
+            effect = f"episodes={asked} repeats them" if self.episodes else f"sample={asked} takes them all"
+            warn_of_few(problems, effect)
         if self.sample and size:
             return seeds.sample(size, self.sample, self.seed) if self.sample < size else range(size)
         return islice(count(), asked or size)
