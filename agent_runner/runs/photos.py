@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_runner.runs.files import replacing, write_error
+from agent_runner.together import to_the_end
 from qagym.errors import DatasetError, InvalidInput
 from qagym.tasks import Content
 from qagym.tasks.images import decode
@@ -66,7 +67,8 @@ class Keeper:
         self._names.add(file)
         async with self._turns:
             with suppress(DatasetError, InvalidInput):  # an agent that needs the photo will say what is wrong with it
-                await asyncio.to_thread(self._save, file, await episode.content(name))
+                content = await episode.content(name)
+                await to_the_end(asyncio.to_thread(self._save, file, content))  # else it could outlast a `clear`
 
     def _save(self, file: str, content: Content) -> None:
         save(self._folder / file, shrunk(decode(content), _SIDE, 75))
