@@ -34,6 +34,12 @@ class AnnotationTask(BoxTask):
     def accepts(self, dataset: Dataset) -> bool:
         return isinstance(dataset, SceneSet) and bool(dataset.scenes)
 
+    def caveat(self, dataset: Dataset) -> str:
+        album = self._scene_set(dataset).album
+        if album and album.asked_for and album.photos[0].reference is not None:
+            return f"{self.name} leaves the reference unused, and deals flaws of its own. To use it, run photo_review."
+        return ""
+
     def warnings(self, dataset: Dataset) -> tuple[str, ...] | None:
         return self._scene_set(dataset).scene_warnings
 

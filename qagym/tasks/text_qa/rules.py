@@ -164,6 +164,10 @@ class TextQa(Task):
     def accepts(self, dataset: Dataset) -> bool:
         return self._imports and isinstance(dataset, QuestionSet)
 
+    def caveat(self, dataset: Dataset) -> str:
+        library = self._questions(dataset).library
+        return f"{self.name} shows nothing of the corpus. To use it, run search_qa." if library and library.own else ""
+
     def pose(self, start: Start, dataset: Dataset | None, out: Problem) -> None:
         source = self._questions(dataset)
         position = seeds.position(start, len(source.questions))

@@ -8,6 +8,7 @@ from PIL import Image
 from qagym import limits
 from qagym.client import SyncEnvClient
 from qagym.datasets import load
+from qagym.tasks import get_task
 from tests import needs
 from tests.agent_runner.command import lines_of, qagym, tasks_of
 from tests.datasets import box_files as files
@@ -69,6 +70,18 @@ def test_a_setting_that_the_data_set_refuses_is_one_error_and_leaves_no_run(tmp_
     assert said.count("flaw_rate cannot be set with a reference") == 1 and not (tmp_path / "run").exists()
     qagym(*run, "--set", "step_rewards=false")
     assert tasks_of(tmp_path / "run")["photo_review"]["graded"] == 2
+
+
+def test_a_task_says_so_if_it_leaves_the_reference_or_the_corpus_unused(tmp_path):
+    for name in ("old", "new"):
+        files.save(tmp_path / name, files.coco(photos := labelled("a", "b")) | photos_in("", photos))
+    files.save(tmp_path, {"quiz.csv": "question,answer\nWho?,Ada\n", "docs/ada.md": "It was Ada."})
+    for task, plain, more, words in (
+        ("fix_bboxes", "old", "?reference=new", "fix_bboxes leaves the reference unused"),
+        ("text_qa", "quiz.csv", "?corpus=docs", "text_qa shows nothing of the corpus"),
+    ):
+        assert not get_task(task).caveat(load(tmp_path / plain))
+        assert words in qagym("run", task, "--dataset", plain + more, cwd=tmp_path).stderr
 
 
 def test_a_served_folder_gives_a_photo_that_is_larger_than_a_message(tmp_path):
