@@ -83,3 +83,10 @@ def _caveats(both: Figures, names: Sequence[str]) -> Iterator[str]:
         behind = [name for name, task in both["tasks"].items() if task["better"] not in (None, better)]
         if behind:
             yield f"{loser} is better than {winner} in {joined(behind)}."
+    elif not overall["ci95"][0] <= 0 <= overall["ci95"][1]:
+        sign, leader, other = (1, pair["b"], pair["a"]) if overall["difference"] > 0 else (-1, pair["a"], pair["b"])
+        lead = sign * overall["unclamped_difference"]
+        if abs(overall["difference"] - overall["unclamped_difference"]) > TIE:
+            yield f"{leader} scores more than {other}, but once harm is counted the difference is {lead:+.3f}."
+        else:
+            yield f"The interval puts {leader} ahead of {other}, but the test, which decides, cannot rule out chance."

@@ -9,6 +9,7 @@ from scipy.stats import binomtest
 from agent_runner.comparison import judge_pairs
 from agent_runner.pairing import Outcomes, Paired
 from agent_runner.statistics import corrected, paired_test
+from agent_runner.verdicts import verdicts
 
 TRIALS = 1000
 
@@ -105,3 +106,18 @@ def test_equal_runs_seldom_get_a_verdict(kind, runs, count):
 )
 def test_a_real_lead_usually_gets_one(kind, count, skills, least):
     assert share_of_verdicts(f"power, {kind.__name__}, {skills}, {count} problems", kind(count, *skills)) >= least
+
+
+@pytest.mark.parametrize(
+    ("runs", "sentence"),
+    [
+        ([[0.0] * 40, [0.6, -0.6] * 20], "B scores more than A, but once harm is counted the difference is +0.000."),
+        ([[0.6, -0.7] * 20, [0.0] * 40], "A scores more than B, but once harm is counted the difference is -0.050."),
+        ([[0.0] * 40, *[[1.0] * 6 + [0.0] * 34] * 4], "The interval puts B ahead of A, but the test"),
+    ],
+)
+def test_an_interval_that_leaves_out_0_with_no_verdict_is_explained(runs, sentence):
+    pairs = judge_pairs(Paired({"t": [outcomes(np.array(run)) for run in runs]}, []))
+    runs = [{"unscored": 0, "tasks": {}} for _ in runs]
+    found = {"problems": 40, "pairs": pairs, "runs": runs, "ranking": range(len(runs))}
+    assert not pairs[0]["overall"]["better"] and sentence in " ".join(verdicts(found, "ABCDE"[: len(runs)]))
