@@ -15,6 +15,7 @@ from agent_runner.export.rollouts import Rollout, Rollouts
 from agent_runner.export.spreadsheet import write_csv
 from agent_runner.export.ties import Ties
 from agent_runner.export.training import grpo_records, sft_records, token_records
+from agent_runner.review.record import RECORD
 from agent_runner.runs import folder
 from agent_runner.runs.files import replacing, to_json, write_error
 from agent_runner.runs.manifest import DIVIDED, rules_versions
@@ -97,6 +98,8 @@ def command(
                     file.write(line)
                     count += 1
         for run in runs:
+            if (run.path / RECORD).exists():
+                say(f"Warning: {run.path} is a review, which has no key, so its scores and rewards mean nothing.")
             if unplayed := run.log.counts["unplayed"]:
                 say(f"{run.path} is unfinished: it lacks {unplayed:,} of its {counted(len(run.log.plan), 'episode')}.")
     if kind != "sft" or drop_equal:

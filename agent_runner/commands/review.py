@@ -67,6 +67,8 @@ def command(
         return reviewing.apply(dataset, out, choices, to)
     if dataset is None or spec is None or to:
         raise click.UsageError(f"give DATASET and --agent ({_REVIEWERS}) to review, or --apply FILE to write a copy")
+    if spec.startswith("answers:"):
+        raise click.UsageError(f"an answers file is for questions; a reviewer is {_REVIEWERS}")
     if llm.show_rewards:
         raise click.UsageError("--show-rewards would mislead the model: these labels have no key to reward it by")
     labels = load_labels(Source.parse(dataset))

@@ -12,19 +12,21 @@ from agent_runner.review.page import write_page
 from agent_runner.review.record import CORRECTED, PAGE, RECORD, SUGGESTIONS, Record, read_record, write_suggestions
 from agent_runner.review.suggestions import KINDS, gather
 from agent_runner.runs.files import to_json
-from agent_runner.runs.folder import Run, tidy
+from agent_runner.runs.folder import SUMMARY, Run, abandon, tidy
 from agent_runner.spending import money, total_tokens, usage
 from agent_runner.summary import told_of
 from agent_runner.terminal import counted, harmless, joined, say
 from qagym.datasets import Source
 from qagym.datasets.corrections import write_corrected
-from qagym.errors import listed, shown
+from qagym.errors import InvalidInput, listed, shown
 
 
 def prepare(labels: Labels, out: Path) -> Record | None:
     """Refuses, before anything is spent, a review that could not be applied. Gives the one that `out` holds."""
     labels.check_outside(out)
     if not (out / RECORD).is_file():
+        if (out / SUMMARY).is_file():
+            raise InvalidInput(f"--out {out} holds a scored run, not a review; give a new or empty folder")
         return None
     earlier = read_record(out)
     earlier.check(labels)
@@ -39,6 +41,10 @@ def offer(run: Run, labels: Labels, earlier: Record | None) -> None:
     found = gather(run.log.lines(), labels.album.photos, labels.shown)
     if not found.photos:
         return
+    if run.log.finished and not found.suggestions and all(line.get("reason") for line in run.log.lines()):
+        if not earlier and not any(line.get("turns") for line in run.log.lines()):
+            abandon(run)  # nothing was paid for, and a mended reviewer can then have the folder
+        raise InvalidInput("the reviewer finished no photo, so its lack of suggestions says nothing about the labels")
     record = Record(review, str(labels.source), labels.digests(), earlier.written if earlier else "")
     write_suggestions(run.path, record, "".join(to_json(one.line(review)) + "\n" for one in found.suggestions))
     command = f"qagym review --out {shlex.quote(str(run.path))} --apply"

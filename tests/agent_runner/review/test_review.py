@@ -202,3 +202,17 @@ def test_thousands_of_suggestions_draw_a_page_of_rows_and_a_small_box_keeps_its_
     press(page, "Enter r")
     assert (counts(page), page.inner_text("#what")) == (["1", "2", "4,997"], "Add ant 4000")
     assert page.locator("#rows li").count() == 50
+
+
+def test_a_reviewer_that_always_crashes_is_an_error_and_leaves_the_folder_to_a_mended_one(made, tmp_path):
+    (tmp_path / "bad.py").write_text("class Bad:\n    def select_action(self, seen):\n        return seen['box']\n")
+    review = ("review", made.dataset, "--out", tmp_path / "out", "--agent")
+    done = qagym(*review, f"{tmp_path}/bad.py:Bad", code=2)
+    assert "KeyError" in done.stderr and "finished no photo" in done.stderr and not done.stdout
+    assert "4 suggestions" in qagym(*review, made.agent).stdout
+
+
+def test_a_run_is_not_taken_for_a_review_nor_a_review_for_training_data(made, out, run_copy):
+    assert "not a review" in qagym("review", made.dataset, "--agent", made.agent, "--out", run_copy, code=2).stderr
+    assert "is for questions" in qagym("review", made.dataset, "--agent", "answers:a", "--out", out, code=2).stderr
+    assert "rewards mean nothing" in qagym("export", out, "--format", "csv").stderr
