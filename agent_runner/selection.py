@@ -8,7 +8,7 @@ from agent_runner.runs.manifest import DIVIDED, WARNINGS, Manifest
 from agent_runner.terminal import counted, say
 from qagym.datasets import Source
 from qagym.datasets.holdout import undivided_warning
-from qagym.datasets.sources.source import HOLDOUT, HUB
+from qagym.datasets.sources.source import HOLDOUT, HUB, all_settings
 from qagym.errors import InvalidInput, UnknownDataset, listed, shown
 from qagym.tasks import DEFAULT_TASKS, Task, get_task
 from qagym.tasks.listing import is_divided, offered, uses
@@ -160,6 +160,8 @@ def dealt(tasks: Sequence[Task], given: Mapping[str, str]) -> dict[str, dict[str
     """Each task's share of the settings, read. One that no task has is refused."""
     declared = list({setting.name: setting for task in tasks for setting in task.setting_types}.values())
     unknown = {name: text for name, text in given.items() if all(name != setting.name for setting in declared)}
+    if key := next((name for name in unknown if name in all_settings()), None):
+        raise InvalidInput(f"{key} is a data set's setting, not a task's; write --dataset 'PATH?{key}=...'")
     one = len(tasks) == 1
     values(
         declared, unknown, f"{tasks[0].name}, rules version {tasks[0].rules_version}," if one else "this set of tasks"

@@ -49,10 +49,12 @@ class AnswersAgent(Agent):
     def remarks(self, source_ids: Iterable[str]) -> list[str]:
         """How well the file fitted a run that asked for these ids."""
         asked = dict.fromkeys(source_ids)
-        missing = [name for name in asked if name not in self._answers]
+        missing = [name for name in asked if name and name not in self._answers]
         unusable = [name for name in asked if not isinstance(self._answers.get(name, ""), str | bool)]
         extra = [name for name in self._answers if name not in asked]
         warnings = [f"{self._path}: {self._notes}."] if self._notes else []
+        if "" in asked and "" not in self._answers:
+            warnings.append(f"Generated problems have no ids, and scored 0. Give --dataset for {self._path}.")
         return warnings + [
             f"{self._path}: {counted(len(names), noun)} {words} ({listed([shown(name) for name in names[:3]])}"
             f"{', ...' if len(names) > 3 else ''})."

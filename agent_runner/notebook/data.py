@@ -35,7 +35,7 @@ def as_source(dataset: object, read_with: Mapping[str, object]) -> Iterator[str]
         except QagymError as error:
             if folder not in str(error):
                 raise
-            cause = str(error).removeprefix("env_service did not start: ").replace(".jsonl, line ", ", row ")
+            cause = str(error).replace(".jsonl, line ", ", row ")
             raise DatasetError(cause.replace(f"{folder}/", "the ").replace(".jsonl", "")) from None
 
 

@@ -1,5 +1,6 @@
 """Hands a source to the first kind that claims it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -25,6 +26,8 @@ def opened(source: Source, notes: Notes) -> Iterator[Reading]:
         if source.on_hub:
             yield Reading(source, notes)
         elif not path.exists():
+            if re.search(r"\?\w+=", source.location) and source.settings:
+                raise Fault(None, "there is no such file or folder; join settings with &, after one ?")
             raise Fault(None, f"there is no such file or folder; give a path, or one of {listed(HUB)}, hf:OWNER/NAME")
         else:
             with reading_at(path, source, notes) as reading:

@@ -89,7 +89,9 @@ class ChildService:
             how = f"signal {-status}" if status < 0 else "a signal"
             advice = ", perhaps for lack of memory" if status == -signal.SIGKILL else ""
             raise Unavailable(f"{self._module} did not start: it was ended by {how}{advice}; run this again")
-        cause = self.log[-1].removeprefix("Error: ") if self.log else f"exit status {status}"
+        cause = self.log[-1] if self.log else f"exit status {status}"
+        if cause.startswith("Error: "):  # it is about what the user gave, who may not know that there is a service
+            raise QagymError(cause.removeprefix("Error: "))
         raise QagymError(f"{self._module} did not start: {cause}")
 
     @property

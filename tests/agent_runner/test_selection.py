@@ -69,3 +69,8 @@ def test_a_run_says_when_it_takes_only_the_start_of_a_list(flags, played, words,
     assert select(dataset="quiz", **flags).resolve(LISTING)[0]["episodes"] == {"text_qa": played}
     said = capsys.readouterr().err
     assert words in said and bool(said) == bool(words) and ("--sample instead" in said) == ("only the" in words)
+
+
+def test_a_data_sets_setting_that_is_given_as_a_tasks_is_pointed_to_its_place():
+    with pytest.raises(QagymError, match=r"--dataset 'PATH\?corpus="):
+        select(dataset="quiz", settings={"corpus": "docs"}).resolve(LISTING)

@@ -45,6 +45,7 @@ def test_the_default_name_is_short_and_plain(text, name):
         ("squad?max_questions=0", "1 or more"),
         ("squad?max_questions=ten", "1 or more"),
         ("squad?split=", "split is empty"),
+        ("faq.csv?corpus=docs?supporting=none", "join settings with &"),
         ("sqaud", "no such file or folder; give a path, or one of squad, squad_v2, trivia_qa"),
         (f"{__file__}?split=train", "a file is read whole"),
     ],

@@ -19,7 +19,7 @@ from qagym.datasets.notes import Notes
 from qagym.errors import shown
 from qagym.tasks.detections import Detection
 
-_NEEDS_LABELS = "give the labels that it was made for, as in detections:FILE?labels=instances.json"
+_NEEDS_LABELS = "give the labels that it was made for as --dataset, and with --env as detections:FILE?labels=PATH too"
 
 
 class Detections(NamedTuple):

@@ -58,10 +58,10 @@ class Source:
         settings: dict[str, str] = {}
         for pair in filter(None, query.split("&")):
             key, _, value = pair.partition("=")
-            if key in settings or (key not in _SETTINGS and key not in _all_settings()):
+            if key in settings or (key not in _SETTINGS and key not in all_settings()):
                 fault = f"the setting {shown(key)} {'is given twice' if key in settings else 'is unknown'}"
                 raise DatasetError(
-                    f"{text}: {fault}; the settings are {listed(_all_settings())}; not all suit every kind"
+                    f"{text}: {fault}; the settings are {listed(all_settings())}; not all suit every kind"
                 )
             settings[key] = unquote(value)
         cap = settings.get("max_questions")
@@ -109,7 +109,7 @@ class Source:
         return plain_name("-".join(filter(None, (stem, self.config, self.split))))
 
 
-def _all_settings() -> list[str]:
+def all_settings() -> list[str]:
     from qagym.datasets.kinds import all_kinds
 
     return list(dict.fromkeys([*_SETTINGS, HOLDOUT, *(key for kind in all_kinds() for key in kind.settings)]))

@@ -102,3 +102,9 @@ def test_a_file_of_another_shape_is_explained(data, words, tmp_path):
     (tmp_path / "a.json").write_bytes(data)
     with pytest.raises(InvalidInput, match=re.escape(words)):
         AnswersAgent(tmp_path / "a.json")
+
+
+def test_generated_problems_are_not_called_missing_ids(tmp_path):
+    (tmp_path / "a.json").write_text('{"a": "Oslo"}')
+    said = " ".join(AnswersAgent(tmp_path / "a.json").remarks(["", ""]))
+    assert "Give --dataset" in said and "missing" not in said
