@@ -8,7 +8,7 @@ from agent_runner.breakdowns import explain
 from agent_runner.comparison import Figures, compare
 from agent_runner.report import write_comparison
 from agent_runner.runs.files import write_error
-from agent_runner.runs.folder import FILES, is_run, read_run
+from agent_runner.runs.folder import FILES, is_run, read_scored
 from agent_runner.spending import Price
 from qagym.errors import InvalidInput
 
@@ -23,7 +23,7 @@ def compare_folders(
     if html and html.name in FILES and is_run(html.parent):
         raise InvalidInput(f"--html {html} is one of a run's own files; give another name")
     with ExitStack() as stack:
-        runs = [stack.enter_context(read_run(path)) for path in paths]
+        runs = [stack.enter_context(read_scored(path)) for path in paths]
         found = compare(runs)
         if html or reasons:
             found["breakdowns"] = explain(runs, [run["name"] for run in found["runs"]], priced)

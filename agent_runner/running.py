@@ -20,7 +20,7 @@ from agent_runner.playing import Playing
 from agent_runner.runs import folder
 from agent_runner.runs.folder import Run
 from agent_runner.runs.journal import Journal
-from agent_runner.runs.manifest import Manifest, differences, new_manifest, new_run_id, rules_versions
+from agent_runner.runs.manifest import REVIEW, Manifest, differences, new_manifest, new_run_id, rules_versions
 from agent_runner.runs.plan import Shard
 from agent_runner.selection import Selection, start_of, warn_of_dataset
 from agent_runner.services import Reach, Service, loading
@@ -165,6 +165,7 @@ class Running:
             "shard": str(self._shard) if self._shard.of > 1 else None,
             "agent": job.agent_name,
             "agent_settings": dict(self._agent.settings()),
+            **({} if job.reported else {REVIEW: True}),
         }
         manifest: Manifest | None = None
         refusals: list[QagymError] = []

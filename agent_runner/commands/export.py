@@ -15,7 +15,6 @@ from agent_runner.export.rollouts import Rollout, Rollouts
 from agent_runner.export.spreadsheet import write_csv
 from agent_runner.export.ties import Ties
 from agent_runner.export.training import grpo_records, sft_records, token_records
-from agent_runner.review.record import RECORD
 from agent_runner.runs import folder
 from agent_runner.runs.files import replacing, to_json, write_error
 from agent_runner.runs.manifest import DIVIDED, rules_versions
@@ -85,8 +84,11 @@ def command(
     with ExitStack() as stack:
         runs = [stack.enter_context(folder.read_run(path)) for path in (stored, *others)]
         _check_distinct(runs)
-        for run in runs if kind == "tokens" else ():
-            _check_ids(run)
+        for run in runs:
+            if run.is_review:
+                say(f"Warning: {run.path} is a review, which has no key, so its scores and rewards mean nothing.")
+            if kind == "tokens":
+                _check_ids(run)
         _check_out(out)
         rest = chain.from_iterable(map(lines, () if kind == "csv" else runs))
         first = list(islice(rest, 1))  # before the file is opened, which may empty it
@@ -98,8 +100,6 @@ def command(
                     file.write(line)
                     count += 1
         for run in runs:
-            if (run.path / RECORD).exists():
-                say(f"Warning: {run.path} is a review, which has no key, so its scores and rewards mean nothing.")
             if unplayed := run.log.counts["unplayed"]:
                 say(f"{run.path} is unfinished: it lacks {unplayed:,} of its {counted(len(run.log.plan), 'episode')}.")
     if kind != "sft" or drop_equal:

@@ -50,7 +50,7 @@ def command(
     json_out = claim_stdout() if as_json else None
     run_id = new_run_id()
     path = out or folder.default_path(run_id)
-    with Graders(grader, reach, judge) as graders, folder.read_run(stored, scores=False) as source:
+    with Graders(grader, reach, judge) as graders, folder.read_scored(stored, scores=False) as source:
         old = source.manifest
         graders.wait()
         chosen = run_interruptibly(graders.judge(run_id))

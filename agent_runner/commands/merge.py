@@ -33,7 +33,7 @@ def command(paths: Sequence[Path], out: Path | None, as_json: bool, fail_under: 
     path = out or folder.default_path(run_id)
     with ExitStack() as stack:
         found = [inside for given in paths for inside in _runs(given, path)]
-        shards = _in_order([stack.enter_context(folder.read_run(inside)) for inside in found])
+        shards = _in_order([stack.enter_context(folder.read_scored(inside)) for inside in found])
         first = shards[0].manifest
         origin = [shard.manifest["run_id"] for shard in shards]
         manifest = new_manifest(run_id, first["settings"] | {"shard": None}, first, merged_from=origin)

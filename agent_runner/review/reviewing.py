@@ -12,7 +12,7 @@ from agent_runner.review.page import write_page
 from agent_runner.review.record import CORRECTED, PAGE, RECORD, SUGGESTIONS, Record, read_record, write_suggestions
 from agent_runner.review.suggestions import KINDS, gather
 from agent_runner.runs.files import to_json
-from agent_runner.runs.folder import SUMMARY, Run, abandon, tidy
+from agent_runner.runs.folder import Run, abandon, tidy
 from agent_runner.spending import money, total_tokens, usage
 from agent_runner.summary import told_of
 from agent_runner.terminal import counted, harmless, joined, say
@@ -25,8 +25,6 @@ def prepare(labels: Labels, out: Path) -> Record | None:
     """Refuses, before anything is spent, a review that could not be applied. Gives the one that `out` holds."""
     labels.check_outside(out)
     if not (out / RECORD).is_file():
-        if (out / SUMMARY).is_file():
-            raise InvalidInput(f"--out {out} holds a scored run, not a review; give a new or empty folder")
         return None
     earlier = read_record(out)
     earlier.check(labels)
@@ -60,6 +58,8 @@ def offer(run: Run, labels: Labels, earlier: Record | None) -> None:
     parts = joined([f"{kinds[kind]:,} to {kind}" for kind in KINDS if kinds[kind]])
     total = f"{counted(len(found.suggestions), 'suggestion')} from {counted(found.photos, 'photo')}"
     print(f"{total}{parts and ': '}{parts}.")
+    if not found.suggestions:
+        return
     print(harmless(f"Suggestions: {run.path / SUGGESTIONS}\nDecide on them in: {run.path / PAGE}"))
     print(harmless(f"Then write a corrected copy: {command} SAVED_FILE"))
 

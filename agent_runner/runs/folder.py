@@ -11,7 +11,7 @@ from agent_runner.runs import photos
 from agent_runner.runs.files import write_error, write_json
 from agent_runner.runs.lock import locked
 from agent_runner.runs.log import EpisodeLog
-from agent_runner.runs.manifest import Manifest, differences, read_manifest
+from agent_runner.runs.manifest import REVIEW, Manifest, differences, read_manifest
 from agent_runner.runs.plan import Plan
 from qagym.errors import InvalidInput, QagymError, listed
 from qagym.swapping import PARTIAL_SUFFIX
@@ -38,6 +38,10 @@ class Run:
     path: Path
     manifest: Manifest
     log: EpisodeLog
+
+    @property
+    def is_review(self) -> bool:
+        return REVIEW in self.manifest["settings"]
 
 
 def default_path(run_id: str) -> Path:
@@ -70,6 +74,18 @@ def read_run(path: Path, scores: bool = True) -> Iterator[Run]:
     manifest = read_manifest(path / MANIFEST)
     with closing(EpisodeLog(path / EPISODES, Plan(manifest["settings"]), scores=scores)) as log:
         yield Run(path, manifest, log)
+
+
+@contextmanager
+def read_scored(path: Path, scores: bool = True) -> Iterator[Run]:
+    """`read_run` for whoever goes by the scores."""
+    with read_run(path, scores) as run:
+        if run.is_review:
+            raise InvalidInput(
+                f"{run.path} is a review, which has no key, so its scores mean nothing; "
+                "measure a reviewer with `qagym run`"
+            )
+        yield run
 
 
 @contextmanager
@@ -119,6 +135,9 @@ def write_run(path: Path, manifest: Manifest, earlier: Manifest | None = None) -
     plan = Plan(manifest["settings"])
     if earlier is None:
         write_json(path / MANIFEST, manifest)
+    elif (is_review := REVIEW in earlier["settings"]) != (REVIEW in manifest["settings"]):
+        held = "a review, not a scored run" if is_review else "a scored run, not a review"
+        raise InvalidInput(f"{path} holds {held}; give another --out")
     elif changed := differences(earlier, manifest):
         meant = "".join(words for name, words in _MEANINGS.items() if any(f"{name} is" in one for one in changed))
         raise InvalidInput(

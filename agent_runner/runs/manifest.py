@@ -16,6 +16,7 @@ Manifest: TypeAlias = dict[str, Any]
 FORMAT_VERSION = 1
 WARNINGS = "dataset_warnings"  # kept beside the pins, but no difference between runs
 DIVIDED = "divided"  # among the settings, if the data set has a holdout
+REVIEW = "review"  # among the settings, if `qagym review` made it. It has no key, so its scores mean nothing.
 MODULE_DIGESTS = "module_digests"  # among a user's agent's settings; release 1.0 did not record it
 _PINS = ("rules_versions", "dataset_digest")
 

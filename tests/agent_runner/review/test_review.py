@@ -216,3 +216,11 @@ def test_a_run_is_not_taken_for_a_review_nor_a_review_for_training_data(made, ou
     assert "not a review" in qagym("review", made.dataset, "--agent", made.agent, "--out", run_copy, code=2).stderr
     assert "is for questions" in qagym("review", made.dataset, "--agent", "answers:a", "--out", out, code=2).stderr
     assert "rewards mean nothing" in qagym("export", out, "--format", "csv").stderr
+    assert "not a scored run" in qagym("run", "--dataset", made.dataset, "--out", out, code=2).stderr
+
+
+@pytest.mark.parametrize("command", ["compare", "grade", "merge"])
+def test_a_review_is_refused_by_what_goes_by_scores(made, out, command, tmp_path):
+    more = [made.folder / "out"] if command == "compare" else ["--out", tmp_path / "new"]
+    assert "is a review, which has no key" in qagym(command, out, *more, code=2).stderr
+    assert not (tmp_path / "new").exists()
