@@ -42,7 +42,7 @@ def _body(board: Row) -> Iterator[str]:
         yield from _section("private", "Final ranking", note, "Public score", rows)
     note = f"Each candidate's best attempt, on {counted(problems['public'], 'public problem')}."
     if final is None:
-        when = "are being ranked" if board["closed"] else "decide the exam, and are shown when it closes"
+        when = "have yet to be ranked" if board["closed"] else "decide the exam, and are shown when it closes"
         note += f" The private problems, {problems['private']:,} of them, {when}."
     rows = [_row(row, board["public"], PUBLIC_DIGITS, str(row["attempts_used"])) for row in board["public"]]
     yield from _section("public", "Public scores", note, "Attempts used", rows)
