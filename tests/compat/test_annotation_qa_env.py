@@ -80,6 +80,7 @@ async def test_an_episode_outlives_its_service():
     assert (last.step_count, last.annotations) == (2, moved.observation.annotations)
 
 
+@pytest.mark.long
 async def test_a_hung_service_is_given_up_on_and_the_step_is_taken_once(front):
     async with AnnotationQAEnv(front.url, timeout=4, patience=0) as env:
         await env.reset()

@@ -16,6 +16,7 @@ from tests.services import env_service, log_lines, raw_stream, reset, step, unti
 WATCHED = {"PYTHONPATH": str(Path(__file__).with_name("watched"))}
 
 
+@pytest.mark.long
 async def test_a_worker_that_hangs_is_replaced_and_the_other_is_left_alone():
     with env_service("--workers", 2, "--hang-seconds", 5) as service:
         assert service.address

@@ -142,6 +142,7 @@ def test_the_deadline_ends_attempts_and_closes_the_exam(new_exam, backstage):
     assert "Final ranking" in (exam.path / "leaderboard.html").read_text()
 
 
+@pytest.mark.long
 def test_each_command_that_changes_the_leaderboard_writes_its_page_with_no_server_running(new_exam, backstage):
     with new_exam().served(*backstage) as exam:
         exam.http("Ada").answer(QUIZ.get)

@@ -97,6 +97,7 @@ async def test_a_slow_body_or_slow_headers_are_given_up_on(impatient):
         assert await headers.read() == b""
 
 
+@pytest.mark.long
 async def test_a_silent_socket_is_closed_and_a_busy_one_is_not():
     with Front("--idle-seconds", 4) as front:
         async with front.socket() as silent, front.socket() as busy:
